@@ -1,0 +1,3 @@
+//! The sylvite command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Prints Sylvite's loop IR as LLVM IR.

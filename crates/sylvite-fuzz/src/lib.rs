@@ -1,0 +1,1 @@
+//! Compares compiled random pipelines with the reference interpreter.

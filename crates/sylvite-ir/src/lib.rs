@@ -1,0 +1,1 @@
+//! Sylvite's expressions and statements, with their evaluator, simplifier and interval analysis.

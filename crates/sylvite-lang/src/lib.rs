@@ -1,0 +1,1 @@
+//! The Sylvite language: functions, schedules, typing rules, the text form and the reference interpreter.

@@ -1,0 +1,1 @@
+//! Loads libLLVM at run time, and turns LLVM IR text into objects and callable code.

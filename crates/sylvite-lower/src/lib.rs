@@ -1,0 +1,1 @@
+//! Turns a Sylvite algorithm and its schedule into loops.

@@ -1,0 +1,3 @@
+//! The project's test command.
+
+fn main() {}
