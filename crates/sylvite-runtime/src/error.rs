@@ -37,6 +37,7 @@ struct Report {
     message: String,
     location: Option<Location>,
     help: Option<String>,
+    cancelled: bool,
 }
 
 /// A result whose error is [`Error`].
@@ -45,7 +46,19 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// An error with this cause.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Report { message: message.into(), location: None, help: None }))
+        Self(Box::new(Report { message: message.into(), location: None, help: None, cancelled: false }))
+    }
+
+    /// The error of a call that its caller cancelled.
+    pub fn cancelled() -> Self {
+        let mut error = Self::new("the call was cancelled");
+        error.0.cancelled = true;
+        error
+    }
+
+    /// Whether this came from [`Error::cancelled`].
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled
     }
 
     /// Points at the user's source, unless the error already points at a closer place.

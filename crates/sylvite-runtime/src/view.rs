@@ -25,18 +25,39 @@ impl Dim {
 /// The axes of a buffer, x first.
 pub type Dims = SmallVec<[Dim; 4]>;
 
+pub(crate) fn check_coordinates(dims: &[Dim]) -> Result<()> {
+    if dims.iter().any(|dim| dim.extent < 0 || dim.max() > i64::from(i32::MAX)) {
+        return Err(Error::new("a buffer's extents cannot be negative, and its coordinates must fit i32"));
+    }
+    Ok(())
+}
+
+/// Checks that every element that `dims` reaches from `offset` lies in a slice of `len` elements.
+fn check_reach(len: usize, offset: usize, dims: &[Dim]) -> Result<()> {
+    if dims.iter().any(|dim| dim.extent <= 0) {
+        return Ok(());
+    }
+    let spans = dims.iter().map(|dim| i128::from(dim.extent - 1) * i128::from(dim.stride));
+    let first = offset as i128 + spans.clone().map(|span| span.min(0)).sum::<i128>();
+    let last = offset as i128 + spans.map(|span| span.max(0)).sum::<i128>();
+    if first < 0 || last >= len as i128 {
+        return Err(Error::new(format!("a view reaches elements {first}..={last} of a slice that has {len}")));
+    }
+    Ok(())
+}
+
 /// A read-only view of an array.
 #[derive(Clone, Debug)]
 pub struct View<'a> {
-    data: *mut u8,
+    pub(crate) data: *mut u8,
     element: ElementType,
-    dims: Dims,
+    pub(crate) dims: Dims,
     borrow: PhantomData<&'a [u8]>,
 }
 
 /// A writable view of an array.
 #[derive(Debug)]
-pub struct ViewMut<'a>(View<'a>);
+pub struct ViewMut<'a>(pub(crate) View<'a>);
 
 // SAFETY: a view is a shared borrow of plain data, and only a `ViewMut`, which is exclusive, writes through it.
 unsafe impl Send for View<'_> {}
@@ -49,14 +70,19 @@ impl<'a> View<'a> {
     /// # Safety
     /// Every element that `dims` reaches must lie in one allocation, and be initialized and unchanged for `'a`.
     pub unsafe fn from_raw(data: *const u8, element: ElementType, dims: &[Dim]) -> Result<Self> {
-        if dims.iter().any(|dim| dim.extent < 0 || dim.max() > i64::from(i32::MAX)) {
-            return Err(Error::new("a buffer's extents cannot be negative, and its coordinates must fit i32"));
-        }
+        check_coordinates(dims)?;
         let view = Self { data: data.cast_mut(), element, dims: Dims::from_slice(dims), borrow: PhantomData };
         if !view.is_empty() && (data.is_null() || !data.addr().is_multiple_of(element.bytes())) {
             return Err(Error::new(format!("a buffer of {element} is not at an aligned address")).help("copy it"));
         }
         Ok(view)
+    }
+
+    /// Views part of a slice. `offset` is the index of the element at the minimum of every axis.
+    pub fn from_slice<T: Element>(elements: &'a [T], offset: usize, dims: &[Dim]) -> Result<Self> {
+        check_reach(elements.len(), offset, dims)?;
+        // SAFETY: all that `dims` reaches is in the slice, which is borrowed for `'a`.
+        unsafe { Self::from_raw(elements.as_ptr().wrapping_add(offset).cast(), T::TYPE, dims) }
     }
 
     /// The address of the element at the minimum of every axis.
@@ -128,7 +154,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl ViewMut<'_> {
+impl<'a> ViewMut<'a> {
     /// Views foreign memory for writing.
     ///
     /// # Safety
@@ -136,6 +162,28 @@ impl ViewMut<'_> {
     pub unsafe fn from_raw(data: *mut u8, element: ElementType, dims: &[Dim]) -> Result<Self> {
         // SAFETY: the caller promises more than `View::from_raw` asks.
         unsafe { View::from_raw(data, element, dims) }.map(Self)
+    }
+
+    /// Views part of a slice for writing. `offset` is the index of the element at the minimum of every axis.
+    pub fn from_slice<T: Element>(elements: &'a mut [T], offset: usize, dims: &[Dim]) -> Result<Self> {
+        check_reach(elements.len(), offset, dims)?;
+        // SAFETY: all that `dims` reaches is in the slice, which is borrowed exclusively for `'a`.
+        unsafe { Self::from_raw(elements.as_mut_ptr().wrapping_add(offset).cast(), T::TYPE, dims) }
+    }
+
+    /// The type of the elements.
+    pub fn element(&self) -> ElementType {
+        self.0.element
+    }
+
+    /// The axes, x first.
+    pub fn dims(&self) -> &[Dim] {
+        &self.0.dims
+    }
+
+    /// The same elements for a shorter time, so that an adaptor can consume the result and leave `self`.
+    pub fn reborrow(&mut self) -> ViewMut<'_> {
+        ViewMut(self.0.clone())
     }
 
     /// The address of the element at the minimum of every axis.
