@@ -2,11 +2,12 @@
 
 use crate::Machine;
 use crate::api::{ASSEMBLY_FILE, Api, Handle, OBJECT_FILE, RETURN_STATUS_ACTION, SEVERITY_ERROR, c_string};
-use crate::library::with_llvm;
+use crate::library::{guard_exit, with_llvm};
 use crate::machine::TargetMachine;
 use std::cell::OnceCell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use sylvite_runtime::{Error, Result};
 
 /// How to compile.
@@ -51,6 +52,24 @@ pub enum Format {
 /// `ir` names no triple or data layout: `machine` gives them. Floating-point operations are neither fused nor split,
 /// unless the IR allows that with fast-math flags or `llvm.fmuladd`.
 pub fn compile(ir: &str, machine: &Machine, options: &Options) -> Result<Vec<u8>> {
+    static WARM: AtomicBool = AtomicBool::new(false);
+    if !WARM.load(Relaxed) {
+        compile_module(WARM_UP, machine, options)?;
+        guard_exit();
+        WARM.store(true, Relaxed);
+    }
+    compile_module(ir, machine, options)
+}
+
+/// LLVM makes most of its statics during its first compilation, and the exit guard covers only those made before
+/// it. Compiling this first leaves a few milliseconds unguarded, and not the whole of a long first compilation.
+const WARM_UP: &str = "define void @f(ptr %p) {
+    entry: br label %loop
+    loop: %v = load volatile <4 x float>, ptr %p  %w = fmul <4 x float> %v, %v  store <4 x float> %w, ptr %p
+        br label %loop
+}";
+
+fn compile_module(ir: &str, machine: &Machine, options: &Options) -> Result<Vec<u8>> {
     with_llvm(|llvm| {
         TargetMachine::with(&llvm.api, machine, options.optimize, |target| {
             let diagnostics = Diagnostics { api: &llvm.api, first_error: OnceCell::new() };

@@ -53,7 +53,7 @@ pub(crate) fn with_llvm<T>(work: impl FnOnce(&'static Llvm) -> Result<T>) -> Res
 }
 
 /// Makes `exit` wait for the threads that are inside LLVM, and keep others out, before it destroys LLVM's statics.
-fn guard_exit() {
+pub(crate) fn guard_exit() {
     extern "C" fn close_for_good() {
         static CLOSED: AtomicBool = AtomicBool::new(false);
         // LLVM itself exits on a fatal error, and that thread cannot wait for itself.
