@@ -87,6 +87,16 @@ macro_rules! adaptors {
                 cropped.raw().dims.remove(axis);
                 Ok(cropped)
             }
+
+            /// Undoes [`slice`](Self::slice): inserts an axis at position `axis`, whose one coordinate is `at`.
+            pub fn embed(mut self, axis: usize, at: i32) -> Result<Self> {
+                let view = self.raw();
+                if let Some(previous) = axis.checked_sub(1) {
+                    view.dim(previous)?;
+                }
+                view.dims.insert(axis, Dim { min: at, extent: 1, stride: 0 });
+                Ok(self)
+            }
         }
     )*};
 }

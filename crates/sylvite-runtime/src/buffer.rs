@@ -132,6 +132,19 @@ impl Buffer {
         Ok(unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr().cast(), len) })
     }
 
+    /// The bytes of the elements as they lie in memory.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.memory
+    }
+
+    /// The bytes of the elements as they lie in memory, to write. It is an error for `bool`, which must stay 0 or 1.
+    pub fn as_mut_bytes(&mut self) -> Result<&mut [u8]> {
+        if self.element == ElementType::Bool {
+            return Err(Error::new("a buffer of bool cannot be written as bytes"));
+        }
+        Ok(&mut self.memory)
+    }
+
     fn len_as<T: Element>(&self) -> Result<usize> {
         if T::TYPE != self.element {
             return Err(Error::new(format!("a buffer of {} cannot be read as {}", self.element, T::TYPE)));

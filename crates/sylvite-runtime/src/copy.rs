@@ -1,6 +1,6 @@
 //! Copying between views of any layouts.
 
-use crate::{Dim, Element, Error, Result, View, ViewMut};
+use crate::{Buffer, Dim, Element, Error, Result, View, ViewMut};
 use smallvec::SmallVec;
 
 /// One loop of a copy, with its strides in elements.
@@ -44,13 +44,17 @@ impl ViewMut<'_> {
 }
 
 impl View<'_> {
+    /// A dense copy with the same coordinates, whose axes lie in memory in `order`, innermost first.
+    pub fn to_buffer(&self, order: &[usize]) -> Result<Buffer> {
+        let mins: SmallVec<[i32; 4]> = self.dims().iter().map(|dim| dim.min).collect();
+        let mut buffer = Buffer::with_order(self.element(), &self.extents(), order)?.with_mins(&mins)?;
+        buffer.view_mut().copy_from(self)?;
+        Ok(buffer)
+    }
+
     /// The elements, x fastest whatever the layout. It is an error if `T` is not their type.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        let extents: SmallVec<[i32; 4]> = self.dims().iter().map(|dim| dim.extent).collect();
-        let mins: SmallVec<[i32; 4]> = self.dims().iter().map(|dim| dim.min).collect();
-        let mut dense = crate::Buffer::zeros(self.element(), &extents)?.with_mins(&mins)?;
-        dense.view_mut().copy_from(self)?;
-        Ok(dense.as_slice()?.to_vec())
+        Ok(self.to_buffer(&Vec::from_iter(0..self.dims().len()))?.as_slice()?.to_vec())
     }
 }
 

@@ -100,6 +100,11 @@ impl<'a> View<'a> {
         &self.dims
     }
 
+    /// How many coordinates each axis has.
+    pub fn extents(&self) -> SmallVec<[i32; 4]> {
+        self.dims.iter().map(|dim| dim.extent).collect()
+    }
+
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.dims.iter().any(|dim| dim.extent == 0)

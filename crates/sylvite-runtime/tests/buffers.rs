@@ -32,6 +32,7 @@ fn impossible_buffers_are_errors() {
     assert!(Buffer::from_vec(&[2, 2], vec![1_u8; 3]).is_err());
     assert!(ramp().with_mins(&[i32::MAX, 0]).is_err());
     assert!(ramp().with_mins(&[0]).is_err());
+    assert!(Buffer::zeros(ElementType::Bool, &[1]).unwrap().as_mut_bytes().is_err());
     assert!(ramp().to_vec::<u32>().is_err());
 }
 
@@ -56,6 +57,7 @@ fn adaptors_move_the_right_elements() -> Result<()> {
     assert_eq!(ramp.view().permute(&[1, 0])?.to_vec::<i32>()?, [0, 10, 1, 11, 2, 12]);
     assert_eq!(ramp.view().flip(1)?.to_vec::<i32>()?, [10, 11, 12, 0, 1, 2]);
     assert_eq!(ramp.view().slice(0, 2)?.to_vec::<i32>()?, [2, 12]);
+    assert_eq!(ramp.view().embed(1, 7)?.get(&[2, 7, 1]), Some(12));
     assert!(ramp.view().crop(0, 99, 0)?.is_empty());
     Ok(())
 }
@@ -68,6 +70,7 @@ fn adaptors_refuse_to_leave_the_view() {
     assert!(ramp.view().crop(0, 0, -1).is_err());
     assert!(ramp.view().translate(0, i32::MAX).is_err());
     assert!(ramp.view().permute(&[1, 1]).is_err());
+    assert!(ramp.view().embed(3, 0).is_err());
     assert!(ramp.view().flip(2).is_err());
     assert!(ramp.view().slice(1, 2).is_err());
     assert!(ramp.view().crop(0, 0, 0).unwrap().slice(0, 0).is_err());
