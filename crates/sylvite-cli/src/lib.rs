@@ -1,0 +1,3 @@
+//! The parts of the `sylvite` command.
+
+pub mod files;
