@@ -12,6 +12,8 @@ pub mod math;
 mod op;
 mod print;
 mod prove;
+#[cfg(test)]
+mod random;
 mod range;
 mod simplify;
 mod stmt;

@@ -6,6 +6,12 @@ use smallvec::SmallVec;
 /// A longer sum keeps its older part as one atom, so that building it stays linear in time.
 const MOST_TERMS: usize = 24;
 
+/// A product with a greater coefficient stays an atom, so that adding coefficients cannot overflow.
+const LARGEST_COEFFICIENT: u64 = 1 << 56;
+
+/// A constant that would take the sum's own past this stays an atom, so that the sum can still be negated.
+const LARGEST_CONSTANT: u64 = 3 << 61;
+
 /// `constant` plus each atom times its coefficient. An atom is an index expression that is not such a sum.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Linear {
@@ -36,13 +42,19 @@ impl Linear {
         let mut splits = 0;
         while let Some((e, factor)) = pending.pop() {
             match ir.op(e) {
-                Op::Const(word) => self.constant = self.constant.wrapping_add(factor.wrapping_mul(word as i64)),
+                Op::Const(word) if let Some(sum) = mul_add(word as i64, factor, self.constant, LARGEST_CONSTANT) => {
+                    self.constant = sum;
+                }
                 Op::Add if splits < MOST_TERMS => {
                     splits += 1;
                     pending.extend([(ir.arg(e, 0), factor), (ir.arg(e, 1), factor)]);
                 }
-                Op::Mul if let Some(scale) = ir.as_int(ir.arg(e, 1)) => {
-                    pending.push((ir.arg(e, 0), factor.wrapping_mul(scale)));
+                // A sum that the simplifier has left inside a product is too large to multiply out.
+                Op::Mul
+                    if let Some(scale) = ir.as_int(ir.arg(e, 1))
+                        && let Some(product) = mul_add(scale, factor, 0, LARGEST_COEFFICIENT) =>
+                {
+                    self.add_atom(ir.arg(e, 0), product);
                 }
                 _ => self.add_atom(e, factor),
             }
@@ -112,6 +124,11 @@ impl Linear {
         let sum = terms.chain(constant).reduce(|sum, term| ir.raw(Op::Add, Type::INDEX, &[sum, term]));
         sum.expect("a sum without terms has its constant")
     }
+}
+
+/// `a * b + c`, unless its magnitude exceeds `limit`.
+fn mul_add(a: i64, b: i64, c: i64, limit: u64) -> Option<i64> {
+    a.checked_mul(b)?.checked_add(c).filter(|result| result.unsigned_abs() <= limit)
 }
 
 pub(crate) fn gcd(a: u64, b: u64) -> u64 {

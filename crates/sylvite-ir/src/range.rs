@@ -97,6 +97,7 @@ pub(crate) fn of_node(ir: &Ir, op: Op, ty: Type, args: &[ExprId]) -> Range {
         Op::Iota => Range::new(0, ty.lanes - 1),
         Op::Undef | Op::Address(_) | Op::Reduce(_) => whole,
         _ if ir.ty(args[0]).is_float() => whole,
+        Op::Reinterpret if ir.ty(args[0]).lanes != ty.lanes => whole,
         Op::Cast if ty.is_bool() => decided(!arg(0).contains(0), arg(0) == Range::new(0, 0)),
         Op::Cast | Op::Reinterpret | Op::Likely | Op::Broadcast | Op::Promise => arg(0),
         Op::Narrow => arg(0).clamp(whole),

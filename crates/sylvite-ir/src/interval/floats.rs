@@ -1,6 +1,6 @@
 //! Intervals of floating-point operations. Rounding never reverses an order, so an end is rounded as the value is.
 
-use super::Interval;
+use super::{Interval, LARGEST};
 use crate::math::MathFn;
 use crate::{ExprId, Ir, Op, Term, Type};
 
@@ -88,6 +88,16 @@ fn may_signal(ir: &Ir, e: ExprId) -> bool {
     !matches!(ir.op(e), Op::Min | Op::Max)
 }
 
+/// Whether `e` can tell one NaN from another, so that computing it twice need not give one value.
+pub(super) fn depends_on_nan_bits(ir: &Ir, e: ExprId, operands: &[Interval]) -> bool {
+    let may_be_nan = |position: usize| ir.as_bool(operands[position].nan) != Some(false);
+    match ir.op(e) {
+        Op::Reinterpret => may_be_nan(0),
+        Op::Min | Op::Max => (0..2).any(|position| may_be_nan(position) && may_signal(ir, ir.arg(e, position))),
+        _ => false,
+    }
+}
+
 /// The interval of an operation that takes or gives a float.
 pub(super) fn combine(ir: &Ir, e: ExprId, operands: &[Interval]) -> Option<Interval> {
     let (op, ty) = (ir.op(e), ir.ty(e));
@@ -95,8 +105,12 @@ pub(super) fn combine(ir: &Ir, e: ExprId, operands: &[Interval]) -> Option<Inter
     let a = span(0)?;
     let result = match op {
         Op::Cast if ty.is_float() => a.map(|end| end.cast(ty)),
-        Op::Cast if ty.is_integer() && ty.bits < 64 => {
-            let Span { lo, hi, nan } = a.map(|end| end.cast(ty).cast(Type::INDEX));
+        Op::Cast if ty.is_integer() => {
+            let whole = a.map(|end| end.cast(ty));
+            if ir.range(whole.lo.id).hull(ir.range(whole.hi.id)).magnitude() > LARGEST {
+                return None;
+            }
+            let Span { lo, hi, nan } = whole.map(|end| end.cast(Type::INDEX));
             return Some(Interval::between(ir, ty, nan.select(lo.min(0), lo).id, nan.select(hi.max(0), hi).id));
         }
         Op::Floor | Op::Ceil | Op::Round | Op::Trunc => a.map(|end| end.unary(op)),
@@ -143,7 +157,8 @@ fn math(function: MathFn, a: Span<'_>) -> Option<Span<'_>> {
     let rising = |a: Span<'_>| {
         let widen = |end: Term<'_>, direction: f64| {
             let value = end.unary(Op::Math(function));
-            let slack = value.unary(Op::Abs).min(1e30).mul_add(1e-5, 1e-37);
+            let largest = if end.ty().bits == 32 { f32::MAX.into() } else { f64::MAX };
+            let slack = value.unary(Op::Abs).min(largest).mul_add(1e-5, 1e-37);
             (value + slack * direction).id
         };
         (widen(a.lo, -1.0), widen(a.hi, 1.0))

@@ -1,21 +1,25 @@
 //! Intervals of integer operations.
 
 use super::{Interval, LARGEST};
-use crate::{ExprId, Ir, Op, Range, Term, Type};
+use crate::{ExprId, ExprMap, Ir, Op, Range, Term, Type};
 
 type Ends = (ExprId, ExprId);
 
 /// Constant limits on the results of `e` before they wrap.
-fn unwrapped_range(ir: &Ir, e: ExprId) -> Option<Range> {
-    match ir.args(e)[..] {
-        [a] if matches!(ir.op(e), Op::Cast | Op::Reinterpret) => Some(ir.range(a)),
-        [a, b] => Range::unwrapped(ir.op(e), ir.range(a), ir.range(b)),
+fn unwrapped_range(ir: &Ir, e: ExprId, operands: &[Interval]) -> Option<Range> {
+    let range = |position: usize| {
+        let declared = ir.range(ir.arg(e, position));
+        operands[position].ends.map_or(declared, |(lo, hi)| ir.range(lo).hull(ir.range(hi)).clamp(declared))
+    };
+    match operands.len() {
+        1 if matches!(ir.op(e), Op::Cast | Op::Reinterpret) => Some(range(0)),
+        2 => Range::unwrapped(ir.op(e), range(0), range(1)),
         _ => None,
     }
 }
 
-pub(super) fn cannot_wrap(ir: &Ir, e: ExprId) -> bool {
-    ir.op(e) == Op::Narrow || unwrapped_range(ir, e).is_some_and(|range| range.fits(ir.ty(e)))
+pub(super) fn cannot_wrap(ir: &Ir, e: ExprId, operands: &[Interval]) -> bool {
+    ir.op(e) == Op::Narrow || unwrapped_range(ir, e, operands).is_some_and(|range| range.fits(ir.ty(e)))
 }
 
 /// The least and greatest result of `e` before it wraps, for the operations that take their extremes at the ends.
@@ -31,7 +35,7 @@ pub(super) fn unwrapped(ir: &Ir, e: ExprId, operands: &[Interval]) -> Option<End
         Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max | Op::Shl | Op::Shr => {
             // The product of two 32-bit values fits an index; wider operands must be known to be small.
             let fits_index = |range: Range| range.magnitude() <= if ty.bits == 64 { LARGEST } else { 1 << 62 };
-            if !ty.is_index() && !unwrapped_range(ir, e).is_some_and(fits_index) {
+            if !ty.is_index() && !unwrapped_range(ir, e, operands).is_some_and(fits_index) {
                 return None;
             }
             binary(op, (lo, hi), terms(1)?)?
@@ -65,7 +69,8 @@ fn binary<'a>(op: Op, a: (Term<'a>, Term<'a>), b: (Term<'a>, Term<'a>)) -> Optio
         Op::Div => {
             let ((lo, hi), largest) = (corners(op, a, b), a.1.max(-a.0));
             let one_sign = b.0.gt(0) | b.1.lt(0);
-            (one_sign.select(lo, b.0.ge(0).select(a.0.min(0), -largest)), one_sign.select(hi, largest))
+            let (least, greatest) = (b.0.ge(0).select(a.0.min(0), -largest), b.0.ge(0).select(a.1.max(0), largest));
+            (one_sign.select(lo, least), one_sign.select(hi, greatest))
         }
         _ => {
             let power = |amount: Term<'a>| {
@@ -84,6 +89,34 @@ pub(super) fn unless_wrapped(ir: &Ir, ty: Type, (lo, hi): Ends) -> Option<Interv
     Some(Interval::between(ir, ty, ir.select(fits, lo, least), ir.select(fits, hi, greatest)))
 }
 
+/// The part of a leaf's `interval` that is within its declared range.
+pub(super) fn within_declared_range(ir: &Ir, leaf: ExprId, interval: Interval) -> Interval {
+    let (ty, range) = (ir.ty(leaf), ir.range(leaf));
+    if ty.is_index() || range == Range::of(ty) || interval.point.is_some() {
+        return interval;
+    }
+    match (interval.ends, Interval::within(ir, ty, range).ends) {
+        (Some((lo, hi)), Some((least, greatest))) => Interval::between(ir, ty, ir.max(lo, least), ir.min(hi, greatest)),
+        _ => interval,
+    }
+}
+
+/// The interval of a `min` or `max` that finishes clamping a 64-bit value, which itself has no ends.
+pub(super) fn clamped(ir: &Ir, e: ExprId, known: &ExprMap<Interval>) -> Option<Interval> {
+    let (op, ty) = (ir.op(e), ir.ty(e));
+    let (least, greatest) = Interval::within(ir, ty, ir.range(e)).ends?;
+    // A `max` sets a lower limit and a `min` an upper one, whatever their other operand is.
+    let limit = |setter: Op| {
+        let own = |e: ExprId| known[&e].ends.map(|(lo, hi)| if setter == Op::Max { lo } else { hi });
+        let of = |operand| own(operand).or_else(|| ir.operands::<2>(operand, setter)?.into_iter().find_map(own));
+        match (of(ir.arg(e, 0)), of(ir.arg(e, 1))) {
+            (Some(a), Some(b)) => Some(ir.binary(op, a, b)),
+            (a, b) => a.or(b).filter(|_| op == setter),
+        }
+    };
+    Some(Interval::between(ir, ty, limit(Op::Max).unwrap_or(least), limit(Op::Min).unwrap_or(greatest)))
+}
+
 /// The intervals of the operations that limit their result, and so never wrap.
 pub(super) fn limited(ir: &Ir, e: ExprId, operands: &[Interval]) -> Option<Interval> {
     let ty = ir.ty(e);
@@ -92,7 +125,13 @@ pub(super) fn limited(ir: &Ir, e: ExprId, operands: &[Interval]) -> Option<Inter
     let (lo, hi) = match ir.op(e) {
         Op::Mod => {
             let (lo, hi) = terms(1)?;
-            (zero, (hi.max(-lo) - 1).max(0))
+            let greatest = (hi.max(-lo) - 1).max(0);
+            // A numerator that is never negative is a limit too.
+            let numerator = ir.range(ir.arg(e, 0));
+            (
+                zero,
+                if numerator.lo >= 0 && numerator.hi <= LARGEST { greatest.min(numerator.hi as i64) } else { greatest },
+            )
         }
         Op::And if ty.is_integer() => {
             let (least, greatest) = Interval::within(ir, ty, ir.range(e)).ends?;

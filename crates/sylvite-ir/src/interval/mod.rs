@@ -1,6 +1,8 @@
 //! Interval analysis with run-time ends: what values an expression takes while its variables stay in given ranges.
 //!
 //! The ends are expressions themselves. They hold no loads, so they can be computed before the data exists.
+//!
+//! Every integer rule is at least as tight as the one for [`Ir::range`], so ranges show that no end overflows.
 
 mod floats;
 mod integers;
@@ -147,27 +149,31 @@ impl<'a, S: Scope> Intervals<'a, S> {
         let ir = self.ir;
         let (op, ty) = (ir.op(e), ir.ty(e));
         let anything = || Interval::within(ir, ty, ir.range(e));
+        let declared = |interval| integers::within_declared_range(ir, e, interval);
         match op {
             _ if self.stands_for_itself(e) => return Interval::point(ir, e),
             Op::Const(_) => return Interval::point(ir, e),
-            Op::Var(var) => return self.scope.var(var).unwrap_or_else(|| Interval::point(ir, e)),
-            Op::Load(array) => return self.scope.load(array, operands).unwrap_or_else(anything),
+            Op::Var(var) => return self.scope.var(var).map_or_else(|| Interval::point(ir, e), declared),
+            Op::Load(array) => return self.scope.load(array, operands).map_or_else(anything, declared),
             Op::Likely | Op::Require(_) | Op::Print(_) => return operands[0],
             _ if !op.is_arithmetic() => return anything(),
             _ => {}
         }
         let exact = integers::unwrapped(ir, e, operands);
         if let Some(ends) = exact
-            && (ty.is_index() || integers::cannot_wrap(ir, e) || self.scope.assume_exact(e, operands, ends))
+            && (ty.is_index() || integers::cannot_wrap(ir, e, operands) || self.scope.assume_exact(e, operands, ends))
         {
             return Interval::between(ir, ty, ends.0, ends.1);
         }
-        if let Some(points) = operands.iter().map(|operand| operand.point).collect::<Option<Args>>() {
+        if let Some(points) = operands.iter().map(|operand| operand.point).collect::<Option<Args>>()
+            && !floats::depends_on_nan_bits(ir, e, operands)
+        {
             return Interval::point(ir, if op == Op::Promise { points[0] } else { ir.make(op, ty, &points) });
         }
         let interval = match op {
             Op::Select => Some(operands[1].hull(ir, operands[2])),
             _ if ty.is_float() || ir.ty(ir.arg(e, 0)).is_float() => floats::combine(ir, e, operands),
+            Op::Min | Op::Max if exact.is_none() => integers::clamped(ir, e, &self.known),
             _ => exact
                 .and_then(|ends| integers::unless_wrapped(ir, ty, ends))
                 .or_else(|| integers::limited(ir, e, operands)),

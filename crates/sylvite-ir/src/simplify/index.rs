@@ -12,13 +12,20 @@ const PROOF_BUDGET: u32 = 12;
 /// A `min` or `max` of more operands than this is not searched for redundant ones.
 const MOST_OPERANDS: usize = 6;
 
+/// A sum is not multiplied out to greater coefficients: its terms could overflow where their total does not.
+const LARGEST_FACTOR: u64 = 1 << 28;
+
+/// A greater constant stands for no limit at all. Moving it across a comparison could overflow.
+const LARGEST_CONSTANT: u64 = 1 << 61;
+
 pub(super) fn simplify(ir: &Ir, op: Op, args: &[ExprId]) -> Option<ExprId> {
     if op == Op::Not {
         let [a, b] = ir.operands(args[0], Op::Le).filter(|&[a, _]| ir.ty(a) == Type::INDEX)?;
         return Some(ir.lt(b, a));
     }
     let &[a, b] = args else { return None };
-    if ir.ty(a) != Type::INDEX {
+    let is_huge = |e| ir.as_int(e).is_some_and(|value| value.unsigned_abs() > LARGEST_CONSTANT);
+    if ir.ty(a) != Type::INDEX || (!matches!(op, Op::Min | Op::Max) && (is_huge(a) || is_huge(b))) {
         return None;
     }
     let positive_divisor = || ir.as_int(b).filter(|&by| by > 0);
@@ -28,7 +35,7 @@ pub(super) fn simplify(ir: &Ir, op: Op, args: &[ExprId]) -> Option<ExprId> {
             sum.add(ir, b, if op == Op::Add { 1 } else { -1 });
             sum.build(ir)
         }
-        Op::Mul => Linear::of(ir, a).scaled(ir.as_int(b)?).build(ir),
+        Op::Mul => product(ir, Linear::of(ir, a), ir.as_int(b)?)?,
         Op::Div => quotient(ir, Linear::of(ir, a), positive_divisor()?),
         Op::Mod => remainder(ir, Linear::of(ir, a), positive_divisor()?),
         Op::Lt => at_most_zero(ir, Linear::difference(ir, ir.offset(a, 1), b)),
@@ -37,6 +44,15 @@ pub(super) fn simplify(ir: &Ir, op: Op, args: &[ExprId]) -> Option<ExprId> {
         Op::Min | Op::Max => extremum(ir, op, a, b)?,
         _ => return None,
     })
+}
+
+fn product(ir: &Ir, sum: Linear, by: i64) -> Option<ExprId> {
+    let stays_within = |value: i64, limit| value.saturating_mul(by).unsigned_abs() <= limit;
+    let is_one_term = sum.terms.len() == 1 && sum.constant == 0;
+    let largest = if is_one_term { LARGEST_CONSTANT } else { LARGEST_FACTOR };
+    let fits =
+        sum.terms.iter().all(|term| stays_within(term.1, largest)) && stays_within(sum.constant, LARGEST_CONSTANT);
+    (fits || by.unsigned_abs() == 1).then(|| sum.scaled(by).build(ir))
 }
 
 /// Splits `sum` into `by * whole + rest`, leaving in `rest` the terms that `by` does not divide.

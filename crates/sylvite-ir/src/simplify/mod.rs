@@ -9,12 +9,13 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-use crate::{Args, ExprId, ExprMap, Flags, Ir, Op, Rewrite, Type, eval};
+use crate::{Args, ExprId, ExprMap, Flags, Ir, Op, Range, Rewrite, Type, eval};
 
 impl Ir {
     /// The simplest known form of an operation on simplified operands.
     pub fn make(&self, op: Op, ty: Type, args: &[ExprId]) -> ExprId {
-        if op.is_arithmetic() {
+        let regroups_lanes = op == Op::Reinterpret && self.ty(args[0]).lanes != ty.lanes;
+        if op.is_arithmetic() && !regroups_lanes {
             return self.make_arithmetic(op, ty, args);
         }
         match (op, args.first().and_then(|&first| self.as_word(first))) {
@@ -34,6 +35,13 @@ impl Ir {
 
     fn make_arithmetic(&self, op: Op, ty: Type, args: &[ExprId]) -> ExprId {
         if args.iter().all(|&arg| self.as_word(arg).is_some()) {
+            // A size that overflows saturates, so that the check on it refuses it; wrapped, it could pass.
+            if ty.is_index()
+                && matches!(op, Op::Add | Op::Sub | Op::Mul)
+                && let Some(exact) = Range::unwrapped(op, self.range(args[0]), self.range(args[1]))
+            {
+                return self.number(ty, exact.clamp(Range::of(ty)).lo);
+            }
             let words = [0, 1, 2].map(|k| args.get(k).and_then(|&arg| self.as_word(arg)).unwrap_or(0));
             return self.constant(ty, eval::apply(op, ty, self.ty(args[0]), words, self.has_fma));
         }

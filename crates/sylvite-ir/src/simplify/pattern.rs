@@ -74,7 +74,7 @@ impl Pattern {
     }
 
     /// The type that the bindings give this pattern, unless it is made of numbers alone.
-    fn ty(self, ir: &Ir, bindings: &Bindings) -> Option<Type> {
+    pub fn ty(self, ir: &Ir, bindings: &Bindings) -> Option<Type> {
         match self {
             Pattern::Any(slot) | Pattern::Constant(slot) => bindings[slot].map(|e| ir.ty(e)),
             Pattern::Number(_) => None,

@@ -12,6 +12,8 @@ const ANY: &[Kind] = &[Kind::Bool, Kind::Int, Kind::UInt, Kind::Index, Kind::Flo
 const NUMBERS: &[Kind] = &[Kind::Int, Kind::UInt, Kind::Index, Kind::Float, Kind::BFloat];
 const INTEGERS: &[Kind] = &[Kind::Int, Kind::UInt, Kind::Index];
 const WRAPPING: &[Kind] = &[Kind::Int, Kind::UInt];
+const SIGNED: &[Kind] = &[Kind::Int];
+const UNSIGNED: &[Kind] = &[Kind::UInt];
 const BITS: &[Kind] = &[Kind::Bool, Kind::Int, Kind::UInt];
 const FLOATS: &[Kind] = &[Kind::Float, Kind::BFloat];
 const BOOL: &[Kind] = &[Kind::Bool];
@@ -46,7 +48,9 @@ pub(super) fn table() -> Vec<Rule> {
         rule(WRAPPING, (x - y) + y, x),
         rule(WRAPPING, (zero - x) + y, y - x),
         rule(WRAPPING, x - x, 0),
-        rule(WRAPPING, x - c0, x + (zero - c0)),
+        // An unsigned difference would become a sum that wraps, which has no useful range.
+        rule(SIGNED, x - c0, x + (zero - c0)),
+        rule(UNSIGNED, x - 0, x),
         rule(WRAPPING, (x + y) - x, y),
         rule(WRAPPING, (x + y) - y, x),
         rule(WRAPPING, x - (x - y), y),

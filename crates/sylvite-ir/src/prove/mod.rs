@@ -98,3 +98,6 @@ fn upper_bound(ir: &Ir, sum: &Linear, goal: Option<i128>, budget: &mut u32) -> i
     }
     best
 }
+
+#[cfg(test)]
+mod tests;
