@@ -24,7 +24,7 @@ pub struct Algorithm {
     pub ir: Ir,
     /// What a call passes.
     pub signature: Arc<Signature>,
-    /// Each after the functions that it calls.
+    /// In the order they were defined, so each is after the functions that it calls.
     pub funcs: Vec<Function>,
     /// The functions whose values fill the signature's outputs, in order.
     pub outputs: Vec<FuncId>,

@@ -11,6 +11,8 @@ mod message;
 mod scalar;
 pub mod schedule;
 mod signature;
+pub mod text;
+mod unique_names;
 
 pub use algorithm::{Algorithm, Definition, ExternalStage, FuncId, Function, ReductionVar, Snapshot};
 pub use external::{ExternalCall, ExternalFn};

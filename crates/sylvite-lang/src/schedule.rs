@@ -260,6 +260,28 @@ impl<E> Action<E> {
         matches!(self, Action::Bound { .. } | Action::Estimate { .. } | Action::Constrain { .. })
     }
 
+    /// Whether it is about the loops of one stage, and not about a whole function.
+    pub fn is_about_loops(&self) -> bool {
+        use Action::*;
+        matches!(
+            self,
+            Split { .. }
+                | Fuse { .. }
+                | Rename { .. }
+                | Reorder(_)
+                | Run { .. }
+                | Partition { .. }
+                | Atomic { .. }
+                | AllowRaceConditions(_)
+                | StreamStores
+                | Specialize
+                | SpecializeFail(_)
+                | ComputeWith { .. }
+                | Prefetch { .. }
+                | Rfactor { .. }
+        )
+    }
+
     /// The function that it adds to the pipeline.
     pub fn derived(&self) -> Option<&FuncRef> {
         match self {
@@ -270,6 +292,41 @@ impl<E> Action<E> {
 }
 
 impl<E> Directive<E> {
+    /// Fails if the action cannot apply to the stage or specialization that it is given for.
+    pub(crate) fn check_place(&self) -> Result<()> {
+        let (name, specialized) = (&self.func.name, !self.specialization.is_empty());
+        let error = if !self.action.is_about_loops() && (self.stage > 0 || specialized) {
+            Error::new(format!("a directive about the whole of `{name}` is given for an update or specialization"))
+                .help(format!("give it for `{name}` itself"))
+        } else if matches!(self.action, Action::Specialize) && !specialized {
+            Error::new(format!("a specialization of `{name}` has no condition"))
+        } else {
+            return Ok(());
+        };
+        Err(error.at(&self.location))
+    }
+
+    /// Its conditions, and the expressions of its action.
+    pub(crate) fn operands_mut(&mut self) -> Vec<&mut E> {
+        use Action::*;
+        let own: Vec<&mut E> = match &mut self.action {
+            Split { factor: e, .. }
+            | Run { factor: Some((e, _)), .. }
+            | Prefetch { offset: e, .. }
+            | FoldStorage { factor: e, .. }
+            | AlignStorage { alignment: e, .. }
+            | BoundStorage { extent: e, .. }
+            | RingBuffer(e)
+            | Constrain { equals: e, .. } => vec![e],
+            AlignBounds { modulus: e, remainder: optional, .. } | Bound { extent: e, min: optional, .. } => {
+                [e].into_iter().chain(optional).collect()
+            }
+            Estimate { min, extent, .. } => vec![min, extent],
+            _ => Vec::new(),
+        };
+        self.specialization.iter_mut().chain(own).collect()
+    }
+
     /// The same directive with each expression and each mention of a function replaced, and its levels resolved.
     pub fn map<T>(
         &self,

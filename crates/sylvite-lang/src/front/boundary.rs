@@ -4,7 +4,7 @@ use super::ops::{clamp, likely, select};
 use super::{AnyInput, Expr, Exprs, Func, Input, Var, typing};
 use crate::schedule::FuncRef;
 use sylvite_ir::Type;
-use sylvite_runtime::ElementType;
+use sylvite_runtime::{ElementType, Error, Result};
 
 /// Something that can be read at coordinates.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub enum Boundary {
     MirrorImage,
     /// Reflections about the edge, which appears once.
     MirrorInterior,
-    /// These values, one for each of the source's.
+    /// These values, one for each of the source's or one for all.
     ConstantExterior(Vec<Expr>),
 }
 
@@ -71,6 +71,12 @@ impl Source {
 }
 
 impl Boundary {
+    /// One of each kind. The exterior has no values yet.
+    pub(crate) fn kinds() -> [Boundary; 5] {
+        use Boundary::*;
+        [RepeatEdge, RepeatImage, MirrorImage, MirrorInterior, ConstantExterior(Vec::new())]
+    }
+
     /// Its name as a function.
     pub fn name(&self) -> &'static str {
         match self {
@@ -86,6 +92,22 @@ impl Boundary {
     /// axis. An axis that has `None`, or is left off the end, is not limited.
     #[track_caller]
     pub fn apply(&self, name: &str, source: &Source, bounds: &[Option<(Expr, Expr)>]) -> Func {
+        let (vars, values) = self.expand(source, bounds);
+        Func::new(name, vars, values)
+    }
+
+    /// [`Boundary::apply`] for a function that is still undefined.
+    #[track_caller]
+    pub(crate) fn define(&self, func: &Func, source: &Source, bounds: &[Option<(Expr, Expr)>]) -> Result<()> {
+        if func.is_defined() {
+            return Err(Error::new("it is already defined"));
+        }
+        let (vars, values) = self.expand(source, bounds);
+        func.try_set(vars, values)
+    }
+
+    #[track_caller]
+    fn expand(&self, source: &Source, bounds: &[Option<(Expr, Expr)>]) -> (Vec<Var>, Vec<Expr>) {
         let mut vars = source.vars();
         vars.extend((vars.len()..bounds.len()).map(Var::implicit));
         let (mut at, mut inside) = (Vec::new(), Vec::new());
@@ -106,6 +128,13 @@ impl Boundary {
             inside.push(within);
         }
         let mut values = source.tuple_at(at);
+        if let Boundary::ConstantExterior(outside) = self
+            && outside.len() != 1
+            && outside.len() != values.len()
+        {
+            let message = format!("it has {} values, but {} are given for the exterior", values.len(), outside.len());
+            values = vec![Expr::or_mistake(Err(Error::new(message)))];
+        }
         if let (Boundary::ConstantExterior(outside), Some(inside)) = (self, inside.into_iter().reduce(|a, b| a & b)) {
             for (value, outside) in values.iter_mut().zip(outside.iter().cycle()) {
                 let outside =
@@ -113,7 +142,7 @@ impl Boundary {
                 *value = select(likely(&inside), &*value, Expr::or_mistake(outside));
             }
         }
-        Func::new(name, vars, values)
+        (vars, values)
     }
 
     /// Where in `0..extent` the point at `offset` from the start of the box comes from, for the periodic kinds.

@@ -5,9 +5,26 @@ use super::func::{Assignment, External, Origin};
 use super::location::here;
 use super::{Expr, Exprs, Func, RDom, Var, Vars, tick, typing};
 use crate::ExternalFn;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use sylvite_ir::{Op, Type};
 use sylvite_runtime::{ElementType, Error, Result};
+
+/// How many axes a function, an input or a reduction domain may have.
+pub const MOST_AXES: usize = 64;
+
+/// How many values a function may have.
+pub const MOST_VALUES: usize = 1024;
+
+/// The points that an update runs over, beyond what its coordinates and values imply.
+#[derive(Clone, Default)]
+pub struct Points {
+    /// Its domain, even if it uses none of the variables.
+    pub domain: Option<RDom>,
+    /// Leave out the points where they are false, as [`RDom::where_`] does, but in this update alone.
+    pub conditions: Vec<Expr>,
+}
 
 impl Func {
     /// The function whose value at `vars` is `values`: one expression, or several for a tuple.
@@ -60,11 +77,20 @@ impl Func {
     /// [`Func::try_set`] for an update that runs over `domain` whether or not it uses its variables.
     #[track_caller]
     pub fn try_set_over(&self, domain: Option<&RDom>, at: Vec<Expr>, values: Vec<Expr>) -> Result<()> {
+        self.try_set_within(Points { domain: domain.cloned(), ..Points::default() }, at, values)
+    }
+
+    /// [`Func::try_set`] for an update that runs over `points`.
+    #[track_caller]
+    pub fn try_set_within(&self, points: Points, at: Vec<Expr>, values: Vec<Expr>) -> Result<()> {
         let location = here();
         let assignment =
             Assignment { at, values, domain: Vec::new(), predicates: Vec::new(), location: location.clone() };
         let outcome = if self.is_defined() {
-            self.add_update(assignment, domain.cloned())
+            self.add_update(assignment, points)
+        } else if points.domain.is_some() || !points.conditions.is_empty() {
+            Err(Error::new("the first definition cannot have a domain or a condition")
+                .help("define it everywhere first, and then update it"))
         } else {
             self.define(assignment, None)
         };
@@ -75,7 +101,14 @@ impl Func {
     /// operation's identity.
     #[track_caller]
     pub fn try_combine(&self, at: impl Exprs, op: Op, values: impl Exprs) -> Result<()> {
-        let (at, values) = (at.into_list(), values.into_list());
+        self.try_combine_within(Points::default(), at.into_list(), op, values.into_list())
+    }
+
+    /// [`Func::try_combine`] for an update that runs over `points`.
+    #[track_caller]
+    pub fn try_combine_within(&self, points: Points, at: Vec<Expr>, op: Op, values: Vec<Expr>) -> Result<()> {
+        let location = here();
+        check_rank(self.name(), at.len()).map_err(|error| error.at(&location))?;
         at.iter().chain(&values).try_for_each(Expr::check).map_err(|error| self.blame(error))?;
         let was_defined = self.is_defined();
         if !was_defined {
@@ -90,7 +123,7 @@ impl Func {
         for (position, value) in values.into_iter().enumerate() {
             combined.push(own.get(position).map_or(value.clone(), |own| super::ops::binary(op, own.clone(), value)));
         }
-        self.try_set(at, combined).inspect_err(|_| {
+        self.try_set_within(points, at, combined).inspect_err(|_| {
             if !was_defined {
                 *self.body() = Default::default();
             }
@@ -111,7 +144,7 @@ impl Func {
             let reads = reads.into_list().into_iter().map(typing::settle).collect::<Result<Vec<_>>>()?;
             let is_read = |e: &Expr| matches!(e.form(), Form::Call(..) | Form::Read(_));
             let (footprint, scalars): (Vec<_>, Vec<_>) = reads.into_iter().partition(is_read);
-            let fixed = |e: &&Expr| matches!(e.form(), Form::Op(_) | Form::Param(_) | Form::Shape(..) | Form::Strict);
+            let fixed = |e: &&Expr| e.is_fixed();
             let coordinates = Expr::nodes(footprint.iter().flat_map(Expr::args));
             if !Expr::nodes(&scalars).iter().all(fixed) || !coordinates.iter().all(|e| fixed(e) || e.as_var().is_some())
             {
@@ -139,9 +172,11 @@ impl Func {
     fn define(&self, mut assignment: Assignment, external: Option<External>) -> Result<()> {
         assignment.at.iter().try_for_each(Expr::check)?;
         assignment.values = assignment.values.into_iter().map(typing::settle).collect::<Result<_>>()?;
-        if assignment.values.is_empty() {
-            return Err(Error::new("a function needs at least one value"));
+        if !(1..=MOST_VALUES).contains(&assignment.values.len()) {
+            let count = assignment.values.len();
+            return Err(Error::new(format!("a function needs from 1 to {MOST_VALUES} values, but has {count}")));
         }
+        check_rank(self.name(), assignment.at.len())?;
         let mut vars = Vec::new();
         for coordinate in &assignment.at {
             let Some(var) = coordinate.as_var().filter(|var| !vars.contains(var)) else {
@@ -171,19 +206,22 @@ impl Func {
         body.types = assignment.values.iter().map(Expr::element).collect();
         assignment.values.retain(|_| external.is_none());
         (body.vars, body.stages, body.external) = (vars, vec![assignment], external);
-        tick();
+        body.finished = tick();
         Ok(())
     }
 
-    fn add_update(&self, mut update: Assignment, domain: Option<RDom>) -> Result<()> {
+    fn add_update(&self, mut update: Assignment, points: Points) -> Result<()> {
         self.check()?;
         update.values.iter().try_for_each(Expr::check)?;
         update.at = typing::coordinates(self.name(), self.rank(), update.at)?;
         update.values = self.typed_like_own(update.values)?;
-        if let Some(domain) = only_domain(domain, update.at.iter().chain(&update.values))? {
+        let conditions = points.conditions.into_iter().map(|e| typing::condition("`where`", e));
+        let conditions = conditions.collect::<Result<Vec<_>>>()?;
+        if let Some(domain) = only_domain(points.domain, update.at.iter().chain(&update.values).chain(&conditions))? {
             domain.check()?;
             (update.domain, update.predicates) = (domain.axes().to_vec(), domain.predicates());
         }
+        update.predicates.extend(conditions);
         let mut roots: Vec<_> = update.at.iter_mut().chain(&mut update.values).chain(&mut update.predicates).collect();
         Expr::reform(&mut roots, |form| match form {
             Form::RVar(_, axis) => Some(Form::DomainAxis(*axis)),
@@ -194,8 +232,9 @@ impl Func {
         self.check_can_change(&nodes)?;
         self.check_pure_variables(&update, &nodes)?;
         self.mark_callees(&nodes);
-        self.body().stages.push(update);
-        tick();
+        let mut body = self.body();
+        body.stages.push(update);
+        body.finished = tick();
         Ok(())
     }
 
@@ -217,27 +256,30 @@ impl Func {
             return Err(Error::new("a function that is external, or that a directive made, cannot be updated"));
         }
         let Some(user) = self.body().used_by.clone() else { return Ok(()) };
-        Err(match callees(nodes).find(|callee| callee.reaches(self)) {
-            Some(callee) => Error::new(format!(
-                "the update makes a cycle: it uses `{}`, which uses `{}`",
-                callee.name(),
-                self.name()
-            ))
-            .help("compute both in one function with a tuple, or give the later value a function of its own"),
+        Err(match self.path_from(nodes) {
+            Some(path) => Error::new(format!("the update makes a cycle: it uses `{}`", path.join("`, which uses `")))
+                .help("compute both in one function with a tuple, or give the later value a function of its own"),
             None => Error::new(format!("it cannot be updated, because `{user}` already uses it"))
                 .help(format!("move the update before the definition of `{user}`")),
         })
     }
 
-    fn reaches(&self, target: &Func) -> bool {
-        let (mut pending, mut seen) = (vec![self.clone()], FxHashSet::default());
-        while let Some(func) = pending.pop() {
-            if seen.insert(func.id()) {
+    /// The names along a chain of calls that starts in `nodes` and ends at this function.
+    fn path_from(&self, nodes: &[&Expr]) -> Option<Vec<String>> {
+        let mut pending: VecDeque<(Func, Option<Func>)> = callees(nodes).map(|func| (func.clone(), None)).collect();
+        let mut callers = FxHashMap::default();
+        while let Some((func, caller)) = pending.pop_front() {
+            if let Entry::Vacant(entry) = callers.entry(func.id()) {
+                entry.insert(caller);
                 let body = func.body().clone();
-                pending.extend(callees(&Expr::nodes(body.exprs())).cloned());
+                pending.extend(callees(&Expr::nodes(body.exprs())).map(|callee| (callee.clone(), Some(func.clone()))));
             }
         }
-        seen.contains(&target.id())
+        callers.get(&self.id())?;
+        let backwards = std::iter::successors(Some(self), |func| callers[&func.id()].as_ref());
+        let mut path: Vec<String> = backwards.map(|func| func.name().to_owned()).collect();
+        path.reverse();
+        Some(path)
     }
 
     /// Each variable must stand alone, in its own axis, wherever the update reads or writes the function. Its
@@ -245,7 +287,12 @@ impl Func {
     fn check_pure_variables(&self, update: &Assignment, nodes: &[&Expr]) -> Result<()> {
         let vars = self.vars();
         let own_reads = || nodes.iter().filter(|e| matches!(e.form(), Form::OwnValue(_))).map(|e| e.args());
-        for var in nodes.iter().filter_map(|e| e.as_var()) {
+        if let Some(var) = vars.iter().find(|var| update.domain.iter().any(|axis| axis.name == var.name())) {
+            return Err(Error::new(format!("`{var:?}` names both a variable and a reduction variable"))
+                .help("rename one of them"));
+        }
+        let mut seen = FxHashSet::default();
+        for var in nodes.iter().filter_map(|e| e.as_var()).filter(|&var| seen.insert(var)) {
             let Some(axis) =
                 vars.iter().position(|&own| own == var).filter(|&axis| update.at[axis].as_var() == Some(var))
             else {
@@ -261,9 +308,6 @@ impl Func {
                 ))
                 .help(format!("use a reduction variable in place of `{var:?}`, so that the order is defined")));
             }
-            if update.domain.iter().any(|axis| axis.name == var.name()) {
-                return Err(Error::new(format!("`{var:?}` names both a variable and a reduction variable")));
-            }
         }
         Ok(())
     }
@@ -273,6 +317,13 @@ impl Func {
             callee.body().used_by.get_or_insert_with(|| self.reference().name);
         }
     }
+}
+
+pub(super) fn check_rank(name: &str, rank: usize) -> Result<()> {
+    if rank <= MOST_AXES {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{name}` has {rank} axes, but the limit is {MOST_AXES}")))
 }
 
 pub(super) fn callees<'a>(nodes: &[&'a Expr]) -> impl Iterator<Item = &'a Func> {

@@ -1,36 +1,9 @@
 //! The scheduling methods. Each only records a [`Directive`]; it is checked when the pipeline is compiled.
 
-use super::expr::Form;
 use super::func::Origin;
-use super::input::Shaped;
-use super::location::here;
-use super::{AnyInput, Expr, Func, LoopName, LoopNames, Source, Var, lock, tick};
-use crate::schedule::{Action, Align, Directive, FuncRef, Level, Memory, Name, Partition, Run, Tail, Trace, Trusted};
-use std::sync::{Arc, Mutex};
-
-/// The directives of a function or input and of the functions derived from it, each with the time it was given.
-#[derive(Clone, Default)]
-pub(super) struct Journal(Arc<Mutex<Vec<(u64, Directive)>>>);
-
-impl Journal {
-    pub fn entries(&self) -> Vec<(u64, Directive)> {
-        lock(&self.0).clone()
-    }
-
-    #[track_caller]
-    fn record(&self, func: FuncRef, stage: usize, specialization: Vec<Expr>, mut action: Action) {
-        // A constraint that mentions an input must not keep that input's own constraints alive.
-        if let Action::Constrain { equals, .. } = &mut action {
-            Expr::reform(&mut [equals], |form| {
-                let Form::Shape(Shaped::Input(input), axis, field) = form else { return None };
-                let detached = AnyInput { decl: input.decl.clone(), journal: Journal::default() };
-                Some(Form::Shape(Shaped::Input(detached), *axis, *field))
-            });
-        }
-        let directive = Directive { func, stage, specialization, action, location: here() };
-        lock(&self.0).push((tick(), directive));
-    }
-}
+use super::journal::Journal;
+use super::{AnyInput, Expr, Func, LoopName, LoopNames, Source, Var, tick};
+use crate::schedule::{Action, Align, FuncRef, Level, Memory, Name, Partition, Run, Tail, Trace, Trusted};
 
 /// The size of a split, with a [`Tail`] if it is given as a pair.
 pub struct Factor(Expr, Tail);
@@ -190,12 +163,19 @@ impl Stage {
     /// combine the parts.
     #[track_caller]
     pub fn rfactor<R: Into<LoopName>>(&self, preserved: impl IntoIterator<Item = (R, Var)>) -> Func {
-        let (rvars, vars): (Vec<Name>, Vec<Var>) = preserved.into_iter().map(|(rvar, var)| (name(rvar), var)).unzip();
         let intermediate = FuncRef { name: format!("{}_intm", self.func.name()).into(), id: Some(tick()) };
+        self.rfactor_as(intermediate, preserved.into_iter().map(|(rvar, var)| (name(rvar), var)).collect())
+    }
+
+    /// [`Stage::rfactor`], with a function that directives will know as `intermediate`.
+    #[track_caller]
+    pub(crate) fn rfactor_as(&self, intermediate: FuncRef, preserved: Vec<(Name, Var)>) -> Func {
+        let (rvars, vars): (Vec<Name>, Vec<Var>) = preserved.into_iter().unzip();
         let preserved = rvars.into_iter().zip(vars.iter().map(|var| var.name())).collect();
         self.record(Action::Rfactor { intermediate: intermediate.clone(), preserved });
-        let part = Func::with_origin(intermediate, self.func.journal().clone(), Origin::PartOf(self.func.clone()));
-        (part.body().vars, part.body().types) = ([self.func.vars(), vars].concat(), self.func.types());
+        let part =
+            Func::with_origin(intermediate, self.func.journal().clone(), Origin::PartOf(self.func.reference().name));
+        part.set_shape([self.func.vars(), vars].concat(), self.func.types());
         part
     }
 
@@ -306,7 +286,7 @@ impl AnyInput {
 }
 
 impl Source {
-    fn journal(&self) -> &Journal {
+    pub(super) fn journal(&self) -> &Journal {
         match self {
             Source::Func(func) => func.journal(),
             Source::Input(input) => &input.journal,
@@ -320,27 +300,39 @@ impl Source {
 
     /// Asking twice for one wrapper gives the same function.
     #[track_caller]
-    fn wrapper(&self, consumers: &[&Func], clone: bool) -> Func {
+    pub(crate) fn wrapper(&self, consumers: &[&Func], clone: bool) -> Func {
         let (own, consumers): (_, Vec<_>) = (self.reference(), consumers.iter().map(|func| func.reference()).collect());
-        let existing = self.journal().entries().into_iter().find_map(|(_, directive)| match directive.action {
-            Action::Wrap { wrapper, consumers: theirs, clone: cloned } if directive.func == own && cloned == clone => {
-                (theirs == consumers || (!consumers.is_empty() && consumers.iter().all(|c| theirs.contains(c))))
-                    .then_some(wrapper)
+        let existing = self.journal().find(|directive| match &directive.action {
+            Action::Wrap { wrapper, consumers: theirs, clone: cloned } if directive.func == own && *cloned == clone => {
+                (*theirs == consumers || (!consumers.is_empty() && consumers.iter().all(|c| theirs.contains(c))))
+                    .then(|| wrapper.clone())
             }
             _ => None,
         });
-        let wrapper = existing.clone().unwrap_or_else(|| {
-            let suffix = consumers.first().map(|first| format!("_{}", first.name)).unwrap_or_default();
-            FuncRef {
-                name: format!("{}_{}{suffix}", own.name, if clone { "clone" } else { "in" }).into(),
-                id: Some(tick()),
-            }
-        });
-        if existing.is_none() {
-            self.record(Action::Wrap { wrapper: wrapper.clone(), consumers, clone });
+        if let Some(wrapper) = existing {
+            return self.copy(wrapper);
         }
-        let copy = Func::with_origin(wrapper, self.journal().clone(), Origin::CopyOf(self.clone()));
-        (copy.body().vars, copy.body().types) = (self.vars(), self.types());
+        let suffix = consumers.first().map(|first| format!("_{}", first.name)).unwrap_or_default();
+        let name = format!("{}_{}{suffix}", own.name, if clone { "clone" } else { "in" });
+        self.wrap_as(FuncRef { name: name.into(), id: Some(tick()) }, consumers, clone)
+    }
+
+    /// A new wrapper or clone that directives will know as `wrapper`.
+    #[track_caller]
+    pub(crate) fn wrap_as(&self, wrapper: FuncRef, consumers: Vec<FuncRef>, clone: bool) -> Func {
+        self.record(Action::Wrap { wrapper: wrapper.clone(), consumers, clone });
+        self.copy(wrapper)
+    }
+
+    #[track_caller]
+    fn copy(&self, reference: FuncRef) -> Func {
+        // A copy of a copy stands for the original, so that a long chain of wrappers does not nest.
+        let original = match self {
+            Source::Func(func) if let Origin::CopyOf(source) = func.origin() => source,
+            _ => self,
+        };
+        let copy = Func::with_origin(reference, self.journal().clone(), Origin::CopyOf(original.clone()));
+        copy.set_shape(self.vars(), self.types());
         copy
     }
 }

@@ -1,6 +1,6 @@
 //! A pipeline that is still being built, and the snapshot that compiling takes of it.
 
-use super::define::callees;
+use super::define::{callees, check_rank};
 use super::expr::Form;
 use super::func::{Body, Origin};
 use super::import::Importer;
@@ -55,7 +55,7 @@ impl Argument {
 /// What the outputs reach.
 #[derive(Default)]
 struct Reached {
-    /// Each after those that it calls.
+    /// In the order they were defined, so each is after those that it calls.
     funcs: Vec<(Func, Body)>,
     /// By id, which is the order they were made in.
     arguments: BTreeMap<u64, Argument>,
@@ -81,6 +81,7 @@ impl Reached {
                 stack.extend(called.into_iter().rev());
             }
         }
+        reached.funcs.sort_by_key(|(_, body)| body.finished);
         Ok(reached)
     }
 
@@ -133,6 +134,11 @@ impl Draft {
         let mut reached = Reached::from(&self.outputs)?;
         self.arguments.iter().flatten().for_each(|argument| reached.add_argument(argument.clone()));
         reached.add_arguments_of_directives()?;
+        for argument in reached.arguments.values() {
+            if let Argument::Input(input) = argument {
+                check_rank(input.name(), input.rank()).map_err(|error| error.at(&input.decl.location))?;
+            }
+        }
         let Some(listed) = &self.arguments else {
             let arguments = reached.arguments.values().cloned().collect();
             return Ok((reached, arguments));

@@ -2,7 +2,7 @@
 
 use super::input::Shaped;
 use super::location::here;
-use super::{AnyInput, AnyParam, Func, RDom, Var};
+use super::{AnyInput, AnyParam, Func, RDom, Var, typing};
 use crate::Scalar;
 use crate::schedule::Field;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -113,6 +113,27 @@ impl Expr {
             Form::Op(Op::Const(word)) if !self.ty().is_float() => Some(self.ty().integer(*word)),
             _ => None,
         }
+    }
+
+    /// The value of a literal or constant as an `element`, which must be able to hold it.
+    pub fn to_scalar(&self, element: ElementType) -> Result<Scalar> {
+        match *typing::widen_to("the value", self.clone(), element.into())?.form() {
+            Form::Op(Op::Const(word)) => Ok(Scalar::from_word(element, word)),
+            _ => Err(Error::new("the value must be a constant")),
+        }
+    }
+
+    /// Whether this node is known before any point is computed, provided that its operands are.
+    pub(super) fn is_fixed(&self) -> bool {
+        match self.form() {
+            Form::Op(op) => *op != Op::Undef,
+            form => matches!(form, Form::Integer(_) | Form::Real(_) | Form::Param(_) | Form::Shape(..) | Form::Strict),
+        }
+    }
+
+    /// Whether it depends only on parameters and the shapes of buffers.
+    pub(super) fn is_uniform(&self) -> bool {
+        Expr::nodes([self]).into_iter().all(Expr::is_fixed)
     }
 
     pub(super) fn ty(&self) -> Type {

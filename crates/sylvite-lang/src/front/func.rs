@@ -1,7 +1,7 @@
 //! Functions: the handle, and calls to it.
 
-use super::directives::Journal;
 use super::expr::Form;
+use super::journal::Journal;
 use super::location::here;
 use super::rdom::DomainAxis;
 use super::{Expr, Exprs, Source, Var, lock, tick, typing};
@@ -29,8 +29,8 @@ pub(super) enum Origin {
     User,
     /// A wrapper or clone, which has the values of its source.
     CopyOf(Source),
-    /// The intermediate of an `rfactor`.
-    PartOf(Func),
+    /// The intermediate of an `rfactor` of the function of this name.
+    PartOf(Name),
 }
 
 #[derive(Clone, Default)]
@@ -41,6 +41,8 @@ pub(super) struct Body {
     pub external: Option<External>,
     /// The first function that was defined in terms of this one, which can then no longer change.
     pub used_by: Option<Name>,
+    /// When its last definition was made. Those of the functions that it calls were made earlier.
+    pub finished: u64,
     pub mistake: Option<Error>,
 }
 
@@ -140,7 +142,7 @@ impl Func {
         let types = self.types();
         let at = self.check().and_then(|()| match &self.0.origin {
             Origin::PartOf(whole) => {
-                Err(Error::new(format!("`{}` is a part of `{}`, and cannot be called", self.name(), whole.name())))
+                Err(Error::new(format!("`{}` is a part of `{whole}`, and cannot be called", self.name())))
             }
             _ if types.is_empty() => Err(Error::new(format!("`{}` is used before it is defined", self.name()))
                 .help("define it first; a function can refer to itself only in an update")),
@@ -156,6 +158,12 @@ impl Func {
                 types.iter().enumerate().map(call).collect()
             }
         }
+    }
+
+    /// For a function that has no definition of its own.
+    pub(super) fn set_shape(&self, vars: Vec<Var>, types: Vec<ElementType>) {
+        let mut body = self.body();
+        (body.vars, body.types) = (vars, types);
     }
 
     pub(super) fn id(&self) -> u64 {

@@ -3,21 +3,22 @@
 use super::expr::Form;
 use super::func::{Assignment, Body};
 use super::input::Shaped;
+use super::journal::check_operand;
 use super::{Argument, Expr, Func, typing};
 use crate::schedule::{Action, Directive, Field, FuncRef, Level, Name};
+use crate::unique_names::UniqueNames;
 use crate::{
     Axis, BufferDecl, Definition, ExternalFn, ExternalStage, Function, Parameter, ReductionVar, ScalarDecl, Signature,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use sylvite_ir::{Args, ArrayId, ExprId, Ir, Op, Range, Type, VarId};
+use sylvite_ir::{Args, ArrayId, ExprId, Ir, MessageId, Op, Range, Type, VarId};
 use sylvite_runtime::{ElementType, Error, Location, Result};
 
 pub(super) struct Importer<'a> {
     ir: Ir,
     signature: Signature,
     externals: &'a [ExternalFn],
-    /// How many functions or arguments have asked for each name.
-    claims: FxHashMap<Name, u32>,
+    claims: UniqueNames,
     /// These are all by the id of a handle.
     names: FxHashMap<u64, Name>,
     arrays: FxHashMap<u64, Vec<ArrayId>>,
@@ -33,8 +34,11 @@ struct Context {
     domain: Vec<ExprId>,
     /// The variables that tell its points apart.
     counters: Vec<ExprId>,
-    /// Tells its random numbers from all others in the pipeline.
+    /// Tells its random numbers from those of all other definitions.
     stream: u32,
+    /// These two are by node. A node that is met both inside and outside `strict_float` is still one call.
+    draws: FxHashMap<usize, u32>,
+    messages: FxHashMap<usize, MessageId>,
     /// By node, and by whether it is under `strict_float`.
     done: FxHashMap<(usize, bool), ExprId>,
 }
@@ -73,14 +77,8 @@ impl<'a> Importer<'a> {
         (self.ir, self.signature)
     }
 
-    /// The first to ask for a name gets it; the others get `name_2`, `name_3` and so on.
     fn claim(&mut self, id: u64, wanted: &str) -> Name {
-        let mut name: Name = wanted.into();
-        while self.claims.contains_key(&name) {
-            let count = self.claims.entry(wanted.into()).and_modify(|count| *count += 1).or_default();
-            name = format!("{wanted}_{count}").into();
-        }
-        self.claims.insert(name.clone(), 1);
+        let name = self.claims.claim(wanted);
         self.names.insert(id, name.clone());
         name
     }
@@ -154,21 +152,25 @@ impl<'a> Importer<'a> {
     pub fn function(&mut self, func: &Func, body: &Body) -> Result<Function> {
         let (name, arrays) = (self.names[&func.id()].clone(), self.arrays[&func.id()].clone());
         let vars: Vec<VarId> = body.vars.iter().map(|var| self.coordinate(var.name())).collect();
-        let mut stream = name.bytes().fold(0, |hash, byte| scramble_word(hash ^ u32::from(byte)));
+        let hashed_name = name.bytes().fold(0, |hash, byte| scramble_word(hash ^ u32::from(byte)));
+        let blame = |stage: &Assignment, error: Error| error.context(format_args!("in `{name}`")).at(&stage.location);
         let mut stages = Vec::new();
-        for assignment in &body.stages {
-            stream = scramble_word(stream);
+        for (index, assignment) in (0..).zip(&body.stages) {
+            let stream = scramble_word(scramble_word(hashed_name) ^ index);
             let context = Context { arrays: arrays.clone(), stream, ..Context::default() };
-            let stage = self.definition(assignment, &vars, context);
-            stages.push(stage.map_err(|error| error.context(format_args!("in `{name}`")).at(&assignment.location))?);
+            stages.push(self.definition(assignment, &vars, context).map_err(|error| blame(assignment, error))?);
         }
         let mut external = None;
         if let Some(declared) = &body.external {
             let given = self.externals.iter().rfind(|code| code.name() == declared.code.name());
             let code = given.unwrap_or(&declared.code).clone();
             let mut context = Context::default();
-            let footprint = self.exprs(&declared.footprint, &mut context)?;
-            external = Some(ExternalStage { code, footprint, scalars: self.exprs(&declared.scalars, &mut context)? });
+            let mut import = |roots| self.exprs(roots, &mut context).map_err(|error| blame(&body.stages[0], error));
+            external = Some(ExternalStage {
+                code,
+                footprint: import(&declared.footprint)?,
+                scalars: import(&declared.scalars)?,
+            });
         }
         Ok(Function { name, vars, arrays, stages, external })
     }
@@ -215,10 +217,12 @@ impl<'a> Importer<'a> {
             }
             imported.extend(applies.then_some(directive));
         }
-        imported.iter().map(|directive| self.directive(directive)).collect()
+        let imported = imported.iter().map(|directive| self.directive(directive)).collect::<Result<_>>()?;
+        Ok(without_repeats(imported))
     }
 
     fn directive(&mut self, directive: &Directive) -> Result<Directive<ExprId>> {
+        directive.check_place()?;
         let named = directive.map(
             |e| typing::settle(e.clone()),
             |func| {
@@ -232,12 +236,7 @@ impl<'a> Importer<'a> {
                 Ok(FuncRef { name: self.names.get(&id).ok_or_else(missing)?.clone(), id: None })
             },
         )?;
-        let import = |e: &Expr| {
-            let fixed = |e: &&Expr| matches!(e.form(), Form::Op(_) | Form::Param(_) | Form::Shape(..) | Form::Strict);
-            let id = Expr::nodes([e]).iter().all(fixed).then(|| self.expr(e, &mut Context::default())).transpose()?;
-            id.filter(|&id| self.ir.is_uniform(id))
-                .ok_or_else(|| Error::new("a directive may depend only on parameters and the shapes of buffers"))
-        };
+        let import = |e: &Expr| check_operand(e).and_then(|()| self.expr(e, &mut Context::default()));
         named.map(import, |func| Ok(func.clone()))
     }
 
@@ -273,10 +272,9 @@ impl<'a> Importer<'a> {
         let mut operands = [ir.arg(args[product], 0), ir.arg(args[product], 1), args[1 - product]];
         if op == Op::Sub {
             let negated = &mut operands[if product == 0 { 2 } else { 0 }];
-            *negated = if ir.as_word(*negated).is_some() {
-                ir.unary(Op::Neg, *negated)
-            } else {
-                ir.raw(Op::Neg, ty, &[*negated])
+            *negated = match ir.as_word(*negated) {
+                Some(word) => ir.constant(ty, word ^ 1 << (ty.bits - 1)),
+                None => ir.raw(Op::Neg, ty, &[*negated]),
             };
         }
         Some(ir.raw(Op::MulAdd, ty, &operands))
@@ -304,9 +302,11 @@ impl<'a> Importer<'a> {
             Form::Call(func, value) => Op::Load(self.arrays[&func.id()][*value]),
             Form::OwnValue(value) => Op::Load(context.arrays[*value]),
             Form::Strict => return Ok(args[0]),
-            Form::Random => return Ok(self.random(args, context)),
-            Form::Require(message) => Op::Require(self.ir.new_message((**message).clone())),
-            Form::Print(message) => Op::Print(self.ir.new_message((**message).clone())),
+            Form::Random => return Ok(self.random(e, args[0], context)),
+            Form::Require(message) | Form::Print(message) => {
+                let id = *context.messages.entry(e.key()).or_insert_with(|| self.ir.new_message((**message).clone()));
+                if matches!(e.form(), Form::Require(_)) { Op::Require(id) } else { Op::Print(id) }
+            }
             Form::Mistake(error) => return Err(error.clone()),
         };
         Ok(self.ir.raw(op, e.ty(), args))
@@ -340,20 +340,40 @@ impl<'a> Importer<'a> {
     }
 
     /// A hash of the point, so that no order of evaluation can change it.
-    fn random(&self, seeds: &[ExprId], context: &mut Context) -> ExprId {
-        let ir = &self.ir;
-        context.stream = scramble_word(context.stream);
+    fn random(&self, call: &Expr, seed: ExprId, context: &mut Context) -> ExprId {
+        let (ir, calls) = (&self.ir, context.draws.len() as u32);
+        let stream = scramble_word(context.stream ^ *context.draws.entry(call.key()).or_insert(calls));
         let word = |value: u32| ir.number(Type::U32, value);
         let binary = |op, a, b| ir.raw(op, Type::U32, &[a, b]);
-        let counters =
-            seeds.iter().chain(context.counters.iter().rev()).map(|&counter| ir.raw(Op::Cast, Type::U32, &[counter]));
-        counters.fold(word(context.stream), |hash, counter| {
+        let unsigned = |&counter: &ExprId| match ir.as_word(counter) {
+            Some(word) => ir.constant(Type::U32, word),
+            None => ir.raw(Op::Cast, Type::U32, &[counter]),
+        };
+        let counters = [&seed].into_iter().chain(context.counters.iter().rev()).map(unsigned);
+        counters.fold(word(stream), |hash, counter| {
             SCRAMBLE.iter().fold(binary(Op::Xor, hash, counter), |hash, &(factor, shift)| {
                 let product = binary(Op::Mul, hash, word(factor));
                 binary(Op::Xor, product, binary(Op::Shr, product, word(shift)))
             })
         })
     }
+}
+
+/// To specialize on a condition a second time only names that specialization again, and a saved schedule repeats
+/// the facts of its pipeline.
+fn without_repeats(mut directives: Vec<Directive<ExprId>>) -> Vec<Directive<ExprId>> {
+    let mut declared = FxHashSet::default();
+    directives.retain(|Directive { func, stage, specialization, action, .. }| {
+        !matches!(action, Action::Specialize) || declared.insert((func.name.clone(), *stage, specialization.clone()))
+    });
+    // The last of equal facts stays, because a later estimate replaces an earlier one.
+    let mut stated = FxHashSet::default();
+    directives.reverse();
+    directives.retain(|Directive { func, action, .. }| {
+        !action.is_fact() || stated.insert((func.name.clone(), format!("{action:?}")))
+    });
+    directives.reverse();
+    directives
 }
 
 /// Rounds of multiplying and folding the high bits down. The factors are the fractions of the golden ratio and of

@@ -1,7 +1,7 @@
 //! Input arrays, and the shapes of inputs and outputs.
 
-use super::directives::Journal;
 use super::expr::Form;
+use super::journal::Journal;
 use super::location::here;
 use super::{Expr, Exprs, Func, Source, tick, typing};
 use crate::schedule::{Action, Field, FuncRef, Name};
@@ -48,7 +48,7 @@ impl AnyInput {
     #[track_caller]
     pub fn with_axes(name: &str, element: ElementType, axes: Vec<Name>) -> AnyInput {
         let decl = InputDecl { id: tick(), name: name.into(), element, axes, location: here() };
-        AnyInput { decl: Arc::new(decl), journal: Journal::default() }
+        AnyInput { decl: Arc::new(decl), journal: Journal::of_input() }
     }
 
     /// Its name.
@@ -145,6 +145,11 @@ impl Func {
 }
 
 impl Dimension {
+    /// One axis of an input, or of the buffer of one value of an output.
+    pub(crate) fn of(source: Source, value: usize, axis: usize) -> Dimension {
+        Dimension { source, value, axis }
+    }
+
     /// The first coordinate, the number of them, or the distance between neighbours in elements.
     #[track_caller]
     pub fn field(&self, field: Field) -> Expr {

@@ -48,6 +48,7 @@ impl AnyParam {
     /// Sets the value that it has when a call gives none.
     pub fn set_default(&self, value: Scalar) -> Result<()> {
         *lock(&self.0.default) = Some(self.converted(value)?);
+        tick();
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Reduction domains: the points that an update runs over.
 
+use super::define::check_rank;
 use super::expr::Form;
 use super::{Expr, lock, typing};
 use crate::schedule::Name;
@@ -32,11 +33,7 @@ pub struct RVar(RDom, usize);
 fn limit(name: &str, e: Expr) -> Result<Expr> {
     let e = if typing::is_literal(&e) || !e.ty().is_integer() { e } else { typing::convert(e, Type::I32) };
     let e = typing::widen_to(&format!("a limit of `{name}`"), e, Type::I32)?;
-    let fixed = |e: &&Expr| match e.form() {
-        Form::Op(op) => *op != sylvite_ir::Op::Undef,
-        form => matches!(form, Form::Param(_) | Form::Shape(..) | Form::Strict),
-    };
-    if Expr::nodes([&e]).iter().all(fixed) {
+    if e.is_uniform() {
         return Ok(e);
     }
     Err(Error::new(format!("the limits of `{name}` may depend only on parameters and the shapes of buffers"))
@@ -48,11 +45,14 @@ impl RDom {
     /// `name.w`, `name.4` and so on.
     #[track_caller]
     pub fn new<A: Into<Expr>, B: Into<Expr>>(name: &str, ranges: impl IntoIterator<Item = (A, B)>) -> RDom {
-        let ranges = ranges.into_iter().enumerate().map(|(axis, (min, extent))| {
-            let suffix = ["x", "y", "z", "w"].get(axis).map_or_else(|| axis.to_string(), ToString::to_string);
-            (format!("{name}.{suffix}").into(), min.into(), extent.into())
-        });
-        RDom::with_axes(name, ranges)
+        let named = |(axis, (min, extent)): (usize, (A, B))| (RDom::axis_name(name, axis), min.into(), extent.into());
+        RDom::with_axes(name, ranges.into_iter().enumerate().map(named))
+    }
+
+    /// What [`RDom::new`] calls a variable of the domain `name`.
+    pub(crate) fn axis_name(name: &str, axis: usize) -> Name {
+        let suffix = ["x", "y", "z", "w"].get(axis).map_or_else(|| axis.to_string(), ToString::to_string);
+        format!("{name}.{suffix}").into()
     }
 
     /// A domain whose variables have the given names.
@@ -86,6 +86,13 @@ impl RDom {
 
     /// The mistake that was made in its limits or conditions, if any.
     pub fn check(&self) -> Result<()> {
+        check_rank(self.name(), self.rank())?;
+        let axes = self.axes();
+        if let Some(twice) =
+            (0..axes.len()).find(|&axis| axes[..axis].iter().any(|other| other.name == axes[axis].name))
+        {
+            return Err(Error::new(format!("`{}` has two axes called `{}`", self.name(), axes[twice].name)));
+        }
         self.0
             .axes
             .iter()

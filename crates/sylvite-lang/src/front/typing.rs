@@ -22,8 +22,8 @@ pub(super) fn convert(e: Expr, to: Type) -> Expr {
         }
         Form::Integer(value) => (if value < 0 { Type::I64 } else { Type::U64 }, value as u64),
         Form::Real(value) => (Type::F64, value.to_bits()),
-        Form::Op(Op::Const(word)) => (e.ty(), word),
         _ if e.ty() == to => return e,
+        Form::Op(Op::Const(word)) => (e.ty(), word),
         _ => return Expr::op(Op::Cast, to, [e]),
     };
     Expr::op(Op::Const(eval::cast(to, from, word)), to, [])

@@ -130,7 +130,11 @@ pub fn mul_add(a: impl Into<Expr>, b: impl Into<Expr>, c: impl Into<Expr>) -> Ex
 /// `a`, with every product in it rounded before it is added.
 #[track_caller]
 pub fn strict_float(a: impl Into<Expr>) -> Expr {
-    Expr::or_mistake(typing::settle(a.into()).map(|a| Expr::node(Form::Strict, a.ty(), vec![a])))
+    Expr::or_mistake(typing::settle(a.into()).map(|a| match a.form() {
+        // A constant stays one, since casts, shifts and `pow` look for them.
+        Form::Op(Op::Const(_)) => a,
+        _ => Expr::node(Form::Strict, a.ty(), vec![a]),
+    }))
 }
 
 /// `a`, which does not fuse into a sum if it is a product. Unlike [`strict_float`], it leaves the inside of `a` alone.

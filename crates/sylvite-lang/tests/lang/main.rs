@@ -1,0 +1,4 @@
+//! Tests of the language, mostly through `.syl` text and the interpreter.
+
+mod graph;
+mod printing;
