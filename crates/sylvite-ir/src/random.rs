@@ -1,5 +1,6 @@
 //! Random values and expressions for the testers, with an evaluator that knows what the IR assumes.
 
+use crate::math::MathFn;
 use crate::{ExprId, ExprMap, Ir, Op, Range, Type, VarId, eval};
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
@@ -163,6 +164,10 @@ impl<'a> Random<'a> {
             _ if ty.is_bool() => self.pick(&[(And, 2), (Or, 2), (Xor, 2), (Not, 1)]),
             6..15 => (self.pick(&[Add, Add, Sub, Mul, Div, Min, Max]), 2),
             15 if ty.is_float() && !ty.is_half() => (MulAdd, 3),
+            16 if ty.is_float() && !ty.is_half() => {
+                let function = self.pick(MathFn::ALL);
+                (Math(function), function.arity())
+            }
             _ if ty.is_float() => (self.pick(&[Neg, Neg, Abs, Sqrt, Floor, Ceil, Round, Trunc]), 1),
             15 => return (self.pick(&[Shl, Shr]), vec![ty, ty.unsigned()]),
             16 => (self.pick(&[Not, Not, Popcount, LeadingZeros, TrailingZeros]), 1),

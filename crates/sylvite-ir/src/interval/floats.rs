@@ -169,6 +169,8 @@ fn math(function: MathFn, a: Span<'_>) -> Option<Span<'_>> {
         MathFn::Sin | MathFn::Cos => fixed(-1.0, 1.0, a.nan | a.has_infinity()),
         MathFn::Tanh | MathFn::Erf => fixed(-1.0, 1.0, a.nan),
         MathFn::Atan => fixed(-1.571, 1.571, a.nan),
+        MathFn::Asin => fixed(-1.571, 1.571, a.nan | a.lo.lt(-1) | a.hi.gt(1)),
+        MathFn::Acos => fixed(0.0, 3.1417, a.nan | a.lo.lt(-1) | a.hi.gt(1)),
         MathFn::Exp => between(rising(a), a.nan).map(|end| end.max(0)),
         MathFn::Log => between(rising(a.map(|end| end.max(0))), a.nan | a.lo.lt(0)),
         _ => return None,

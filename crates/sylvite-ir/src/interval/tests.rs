@@ -2,6 +2,7 @@
 
 use super::{Interval, Intervals, Scope};
 use crate::eval::{float_value, float_word};
+use crate::math::MathFn;
 use crate::random::{
     Random, Values, all_types, describe, evaluate, evaluate_exactly, is_nan, quiet_bit, same, seeds, user_types,
 };
@@ -117,7 +118,7 @@ fn on_some_back_end(ir: &Ir, rng: &mut fastrand::Rng, e: ExprId, [a, b, _]: [u64
 
 /// Checks the interval of every node of one random expression. Returns how many sets of values the IR allowed.
 fn check_expression(seed: u64, types: Vec<Type>) -> usize {
-    let ir = Ir::new(seed % 2 == 0);
+    let ir = Ir::new(seed.is_multiple_of(2));
     let has_indices = types.contains(&Type::INDEX);
     let mut random = Random::new(&ir, seed, types);
     let (ty, depth) = (random.any_type(), random.rng.u32(1..6));
@@ -198,6 +199,32 @@ fn values_of_two_types_lie_in_their_intervals() {
 #[test]
 fn coordinates_lie_in_their_intervals() {
     check_expressions(6000, |rng| vec![Type::I32, rng.choice([Type::I32, Type::F32, Type::INDEX]).unwrap()]);
+}
+
+#[test]
+fn math_functions_stay_in_their_intervals_between_close_ends() {
+    for (function, ty) in MathFn::ALL.iter().flat_map(|&function| [(function, Type::F32), (function, Type::F64)]) {
+        for has_fma in [false, true] {
+            let ir = Ir::new(has_fma);
+            let [x, lo, hi] = ["x", "lo", "hi"].map(|name| ir.new_var(name, ty, Range::of(ty)));
+            let e = ir.raw(Op::Math(function), ty, &vec![ir.var(x); function.arity()]);
+            let given = Interval { ends: Some((ir.var(lo), ir.var(hi))), nan: ir.bool(false), point: None };
+            let interval = Intervals::new(&ir, |_| Some(given)).of(e);
+            let nodes = ir.post_order(&parts(interval).chain([e]).collect::<Vec<_>>(), |_| true);
+            let mut random = Random::new(&ir, 0, Vec::new());
+            for _ in seeds(300) {
+                // An approximation is least monotonic from one float to the next.
+                let middle = random.word(ty, Range::of(ty));
+                let mut words = [middle.saturating_sub(1), middle, ty.wrap(i128::from(middle) + 1)];
+                if !words.iter().any(|&word| is_nan(ty, word)) {
+                    words.sort_by(|&a, &b| float_value(ty, a).total_cmp(&float_value(ty, b)));
+                    let values = [lo, x, hi].into_iter().zip(words).collect();
+                    let known = evaluate_exactly(&ir, &nodes, &values).unwrap();
+                    assert!(holds(ty, interval, &known, known[&e]), "{function:?}\n{}", describe(&ir, &values));
+                }
+            }
+        }
+    }
 }
 
 /// Builds expressions of data, of parameters, and of variables with run-time ends, and evaluates their intervals.

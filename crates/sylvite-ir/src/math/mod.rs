@@ -1,4 +1,22 @@
 //! The math library, written once in the IR so that it vectorizes and gives the same bits on every back end.
+//!
+//! The functions use no branches and no tables. `docs/math.md` gives their errors.
+
+mod angle;
+mod constants;
+mod double_double;
+mod erf;
+mod exp;
+mod fast;
+mod float;
+mod hyperbolic;
+mod hypot;
+mod inverse_trig;
+mod log;
+mod pow;
+#[cfg(test)]
+mod tests;
+mod trig;
 
 use crate::eval::Tape;
 use crate::{ExprId, Ir, Range, Type};
@@ -38,10 +56,42 @@ functions! {
     FastInverse "fast_inverse" 1, FastInverseSqrt "fast_inverse_sqrt" 1,
 }
 
-/// `function` of scalar f32 or f64 operands, in plain arithmetic.
+/// `function` of f32 or f64 operands, in plain arithmetic.
+///
+/// A select whose condition is marked [`Op::Likely`](crate::Op::Likely) has a costly second arm, which a back end may
+/// skip when no lane needs it. On f64, a `fast_` form is the precise function.
 pub fn expand(ir: &Ir, function: MathFn, args: &[ExprId]) -> ExprId {
-    let _ = ir;
-    unreachable!("{function:?} of {args:?}")
+    use MathFn::*;
+    let (a, b) = (ir.term(args[0]), ir.term(args[function.arity() - 1]));
+    let result = match function {
+        FastExp if float::is_single(a) => fast::exp(a),
+        FastLog if float::is_single(a) => fast::log(a),
+        FastPow if float::is_single(a) => fast::pow(a, b),
+        FastSin if float::is_single(a) => fast::sin(a),
+        FastCos if float::is_single(a) => fast::cos(a),
+        // The hardware's estimates differ from one processor to the next.
+        FastInverse => a.like(1) / a,
+        FastInverseSqrt => a.like(1) / float::sqrt(a),
+        Exp | FastExp => exp::exp(a),
+        Log | FastLog => log::log(a),
+        Pow | FastPow => pow::pow(a, b),
+        Sin | FastSin => trig::sin(a),
+        Cos | FastCos => trig::cos(a),
+        Tan => trig::tan(a),
+        Asin => inverse_trig::asin(a),
+        Acos => inverse_trig::acos(a),
+        Atan => inverse_trig::atan(a),
+        Atan2 => inverse_trig::atan2(a, b),
+        Sinh => hyperbolic::sinh(a),
+        Cosh => hyperbolic::cosh(a),
+        Tanh => hyperbolic::tanh(a),
+        Asinh => hyperbolic::asinh(a),
+        Acosh => hyperbolic::acosh(a),
+        Atanh => hyperbolic::atanh(a),
+        Erf => erf::erf(a),
+        Hypot => hypot::hypot(a, b),
+    };
+    result.id
 }
 
 /// The value of `function`, computed by the same steps as compiled code takes.

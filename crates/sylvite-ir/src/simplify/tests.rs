@@ -179,7 +179,7 @@ fn large_index_constants_do_not_overflow_when_regrouped() {
 fn wrapping_and_ieee_results_are_not_assumed_away() {
     let ir = Ir::new(true);
     let [v, f] = [Type::I32, Type::F32].map(|ty| ir.term(ir.var(ir.new_var("v", ty, Range::of(ty)))));
-    for kept in [(v + 1).gt(v), (v * 4 / 4).eq(v), f.eq(f), f - f, f * 0] {
+    for kept in [(v + 1).gt(v), (v * 4 / 4).eq(v), f.eq(f), f - f, f * f.like(0)] {
         assert_eq!(ir.as_word(kept.id), None, "{}", print_expr(&ir, kept.id));
     }
     assert_ne!((f + 0).id, f.id);
