@@ -62,7 +62,7 @@ pub fn cast(to: Type, from: Type, word: u64) -> u64 {
 /// Computes an arithmetic operation. `operand` is the type of its first operand; spare operands are ignored.
 pub fn apply(op: Op, ty: Type, operand: Type, [a, b, c]: [u64; 3], has_fma: bool) -> u64 {
     match op {
-        Op::Cast | Op::Narrow => cast(ty, operand, a),
+        Op::Cast | Op::Narrow | Op::Truncate => cast(ty, operand, a),
         Op::Reinterpret | Op::Likely | Op::Promise => a,
         Op::Select => [c, b][usize::from(a != 0)],
         Op::Math(function) => math::evaluate(function, ty, [a, b], has_fma),

@@ -17,6 +17,7 @@ mod random;
 mod range;
 mod simplify;
 mod stmt;
+mod target;
 mod term;
 mod types;
 mod verify;
@@ -29,9 +30,10 @@ pub use op::{Combine, Op};
 pub use print::{constant_text, print_block, print_expr};
 pub use range::Range;
 pub use stmt::{
-    Allocation, Block, Loop, LoopKind, Memory, Partition, Stmt, StorageDim, Store, StoreMode, VectorStore, visit,
-    visit_mut,
+    Allocation, Block, Loop, LoopKind, Memory, Partition, Stmt, StorageDim, Store, StoreMode, VectorStore, all_exprs,
+    any_stmt, map_exprs, visit, visit_mut,
 };
+pub use target::{Isa, Os, Target};
 pub use term::Term;
 pub use types::{Kind, Type};
 pub use verify::verify;

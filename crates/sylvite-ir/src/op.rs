@@ -19,6 +19,8 @@ pub enum Op {
     Cast,
     /// An index as an i32, which a check at entry has shown it to fit.
     Narrow,
+    /// A float as an integer, toward zero. If that does not fit, any value.
+    Truncate,
     /// The same bits as another type of the same width.
     Reinterpret,
 

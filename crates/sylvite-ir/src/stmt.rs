@@ -22,8 +22,8 @@ pub enum Stmt {
     StoreVector(VectorStore),
     /// Makes room for an array, until its `Free` later in the same block.
     Allocate(Allocation),
-    /// Says which coordinates an allocated array's first element has for the rest of the block, and forgets what
-    /// it held. Flattening removes it.
+    /// Says which coordinates an allocated array's first element has for the rest of the block.
+    /// Flattening removes it.
     Place { array: ArrayId, mins: Args },
     /// Ends an allocation.
     Free(ArrayId),
@@ -180,6 +180,23 @@ impl Stmt {
             _ => None,
         }
     }
+}
+
+/// Replaces every expression of every statement by what `f` makes of it.
+pub fn map_exprs(block: &mut [Stmt], mut f: impl FnMut(ExprId) -> ExprId) {
+    visit_mut(block, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|e| *e = f(*e)));
+}
+
+/// Every expression of every statement.
+pub fn all_exprs(block: &[Stmt]) -> Vec<ExprId> {
+    let mut exprs = Vec::new();
+    visit(block, &mut |stmt| exprs.extend(stmt.exprs()));
+    exprs
+}
+
+/// Whether `wanted` accepts any statement, at any depth.
+pub fn any_stmt(block: &[Stmt], wanted: &impl Fn(&Stmt) -> bool) -> bool {
+    block.iter().any(|stmt| wanted(stmt) || stmt.blocks().any(|inner| any_stmt(inner, wanted)))
 }
 
 // One body serves shared and exclusive access.

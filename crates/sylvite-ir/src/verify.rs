@@ -134,6 +134,7 @@ fn is_well_typed(ir: &Ir, e: ExprId) -> bool {
         (Op::Load(array), at) => holds(array) && !ty.is_vector() && at.iter().all(|&at| at == Type::INDEX),
         (Op::Address(_), at) => ty == Type::U64 && at.iter().all(|&at| at == Type::INDEX),
         (Op::Cast, [from]) => from.lanes == ty.lanes,
+        (Op::Truncate, [from]) => from.is_float() && ty.is_integer() && from.lanes == ty.lanes,
         (Op::Narrow, [from]) => from.is_index() && ty == Type::I32.with_lanes(from.lanes),
         (Op::Reinterpret, [from]) => {
             u32::from(from.bits) * u32::from(from.lanes) == u32::from(ty.bits) * u32::from(ty.lanes)

@@ -1,1 +1,68 @@
-//! Turns a Sylvite algorithm and its schedule into loops.
+//! Turns a Sylvite algorithm and its schedule into loops. [`lower`] is the list of passes.
+
+mod bounds;
+mod constraints;
+mod effects;
+mod flatten;
+mod graph;
+mod halves;
+mod legalize;
+mod lifetimes;
+mod nest;
+mod observe;
+mod partition;
+mod program;
+mod schedule;
+mod tidy;
+mod trace;
+mod unroll;
+mod vectorize;
+
+pub use bounds::{Needs, needs};
+pub use observe::debug_level;
+pub use program::{Check, Failure, HostSite, Program, Report, Template, Variant, ViewSpec};
+
+use graph::Graph;
+use observe::Observer;
+use sylvite_lang::Snapshot;
+use sylvite_runtime::Result;
+
+/// The loops that compute a pipeline, still scalar and with coordinates for indices. This is the form to check.
+pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
+    let mut observer = Observer::new();
+    let mut program = Program::new(snapshot, variant);
+    let mut graph = Graph::new(snapshot);
+
+    // What a call must provide follows from the algorithm alone, so it is settled before the schedule is read.
+    constraints::apply(&mut graph, &mut program)?;
+    effects::skip_undefined(&mut graph, &program.ir);
+    effects::carry_failures(&mut graph, &mut program);
+    let as_written = bounds::require(&mut graph, &mut program)?;
+    observer.graph("requirements", &graph, &program);
+
+    schedule::apply(&mut graph, &program.ir)?;
+    let placement = schedule::place(&mut graph, &program.ir)?;
+    observer.graph("schedule", &graph, &program);
+
+    nest::build(&graph, &placement, as_written, &mut program)?;
+    observer.loops("loop nests", &program);
+    observer.run("tidy", &mut program, tidy::tidy)?;
+    observer.run("trace", &mut program, |program| trace::insert(&graph, program))?;
+    observer.run("lifetimes", &mut program, lifetimes::shorten)?;
+    Ok(program)
+}
+
+/// The pipeline as a code generator takes it.
+pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
+    let mut program = lower_to_loops(snapshot, variant)?;
+    let mut observer = Observer::new();
+    observer.run("flatten", &mut program, flatten::flatten)?;
+    observer.run("partition", &mut program, partition::partition)?;
+    observer.run("unroll", &mut program, unroll::unroll)?;
+    observer.run("tidy", &mut program, tidy::tidy)?;
+    observer.run("expand floats", &mut program, legalize::expand_floats)?;
+    observer.run("vectorize", &mut program, vectorize::vectorize)?;
+    observer.run("interleave", &mut program, vectorize::interleave)?;
+    observer.run("legalize", &mut program, legalize::legalize)?;
+    Ok(program)
+}

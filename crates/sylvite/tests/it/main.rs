@@ -1,0 +1,5 @@
+//! Tests of whole pipelines, through the public API.
+
+mod stencils;
+mod support;
+mod workloads;
