@@ -11,8 +11,9 @@ use sylvite_runtime::abi::Entry;
 /// A thread is worth starting for this many bytes of LLVM IR.
 const BYTES_PER_THREAD: usize = 8 << 10;
 
-/// LLVM's optimizing code generator takes minutes over a function larger than this, so it gets the quick one.
-const LARGEST_OPTIMIZED_FUNCTION: usize = 3 << 20;
+/// The time of LLVM's optimizing code generator grows with the square of a block's length. Code with a longer block
+/// than this, which only a runaway inlining makes, gets the quick one.
+const LONGEST_OPTIMIZED_BLOCK: usize = 12_000;
 
 pub(crate) struct Native {
     pub entry: Entry,
@@ -47,8 +48,9 @@ pub(crate) fn compile(program: &Program) -> Result<Native> {
     let (buffers, target): (Vec<_>, _) =
         (program.signature.buffers().map(|decl| decl.array).collect(), program.variant.target);
     let module = timed("emit", || llvm::generate(&program.ir, &program.body, &buffers, target));
-    let ((bytes, largest), machine) = (module.sizes(), machine(target)?);
-    let optimize = if largest > LARGEST_OPTIMIZED_FUNCTION { CodegenLevel::None } else { CodegenLevel::Default };
+    let (bytes, machine) = (module.bytes(), machine(target)?);
+    let optimize =
+        if module.longest_block() > LONGEST_OPTIMIZED_BLOCK { CodegenLevel::None } else { CodegenLevel::Default };
     let options = Options { passes: llvm::PASSES, verify: cfg!(debug_assertions), optimize, format: Format::Object };
     let parts = module.split(thread_count().min(bytes / BYTES_PER_THREAD));
     if debug_level() >= 3 {

@@ -54,12 +54,15 @@ pub fn generate(ir: &Ir, body: &[Stmt], buffers: &[ArrayId], target: Target) -> 
 }
 
 impl Module {
-    /// The size of its text in bytes, and that of its largest function.
-    pub fn sizes(&self) -> (usize, usize) {
-        self.functions
-            .iter()
-            .map(|function| function.text.len())
-            .fold((0, 0), |(all, most), size| (all + size, most.max(size)))
+    /// The size of its text in bytes.
+    pub fn bytes(&self) -> usize {
+        self.functions.iter().map(|function| function.text.len()).sum()
+    }
+
+    /// The most instructions that it has in a row without a label.
+    pub fn longest_block(&self) -> usize {
+        let blocks = self.functions.iter().flat_map(|function| function.text.split(":\n"));
+        blocks.map(|block| block.lines().count()).max().unwrap_or(0)
     }
 
     /// The text, as at most `count` modules of about equal size that can be compiled apart and then linked.

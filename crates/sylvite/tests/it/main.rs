@@ -1,5 +1,12 @@
 //! Tests of whole pipelines, through the public API.
 
+mod calls;
+mod directives;
+mod effects;
+mod known_faults;
+mod refusals;
+mod scale;
+mod sliding;
 mod stencils;
 mod support;
 mod workloads;

@@ -1,6 +1,8 @@
 //! Buffers and comparisons that the tests share.
 
-use sylvite::{Arg, Buffer, ElementType, Isa, Pipeline, Target};
+use std::collections::HashSet;
+use std::sync::Mutex;
+use sylvite::{Arg, Buffer, Element, ElementType, Error, Hooks, Isa, Pipeline, Target, Trace, TraceEvent, Var};
 
 /// The host, and each lesser instruction set that it can run.
 pub fn targets() -> Vec<Target> {
@@ -46,4 +48,78 @@ pub fn agree(pipeline: &Pipeline, args: &[Arg], blank: &Buffer) -> Buffer {
     pipeline.interpret(args.to_vec(), &mut interpreted).unwrap();
     assert_same(&compiled, &interpreted, &pipeline.target().unwrap().to_string());
     compiled
+}
+
+pub fn vars() -> [Var; 8] {
+    ["x", "y", "c", "xo", "xi", "yo", "yi", "u"].map(Var::new)
+}
+
+#[track_caller]
+pub fn parse(source: &str) -> Pipeline {
+    Pipeline::parse(source, "test.syl").unwrap()
+}
+
+/// The output, x fastest, on which the interpreter and every target agree.
+#[track_caller]
+pub fn realize<T: Element>(pipeline: &Pipeline, args: &[Arg], extents: &[i32]) -> Vec<T> {
+    let blank = Buffer::zeros(T::TYPE, extents).unwrap();
+    let mut results: Vec<_> =
+        targets().into_iter().map(|target| agree(&pipeline.clone().with_target(target), args, &blank)).collect();
+    results.swap_remove(0).to_vec().unwrap()
+}
+
+/// `value` at each point of a `width` by `height` image, x fastest.
+pub fn grid<T>(width: i32, height: i32, value: impl Fn(i32, i32) -> T) -> Vec<T> {
+    (0..width * height).map(|at| value(at % width, at / width)).collect()
+}
+
+pub fn array(buffer: &Buffer) -> Arg<'_> {
+    Arg::Buffer(buffer.view())
+}
+
+pub fn line<T: Element>(values: impl IntoIterator<Item = T>) -> Buffer {
+    let values: Vec<T> = values.into_iter().collect();
+    Buffer::from_vec(&[values.len() as i32], values).unwrap()
+}
+
+/// What a call traced of one function.
+#[derive(Default)]
+pub struct Traced {
+    pub stores: Vec<Vec<i64>>,
+    /// The extents of each allocation.
+    pub allocations: Vec<Vec<i64>>,
+}
+
+impl Traced {
+    pub fn of(func: &str, pipeline: &Pipeline, args: &[Arg], output: &mut Buffer) -> Traced {
+        let traced = Mutex::new(Traced::default());
+        let trace = |event: &TraceEvent| match event.kind {
+            _ if event.func != func => {}
+            Trace::Realizations => {
+                traced.lock().unwrap().allocations.push(event.coordinates.chunks(2).map(|axis| axis[1]).collect())
+            }
+            _ => traced.lock().unwrap().stores.push(event.coordinates.to_vec()),
+        };
+        pipeline
+            .compile()
+            .unwrap()
+            .call(args, &mut [output.view_mut()], &Hooks { trace: &trace, ..Hooks::default() })
+            .unwrap();
+        traced.into_inner().unwrap()
+    }
+
+    pub fn distinct_stores(&self) -> usize {
+        self.stores.iter().collect::<HashSet<_>>().len()
+    }
+}
+
+#[track_caller]
+pub fn assert_mentions(error: &Error, parts: &[&str]) {
+    let text = error.to_string();
+    assert!(parts.iter().all(|part| text.contains(part)), "expected {parts:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_refused(pipeline: &Pipeline, parts: &[&str]) {
+    assert_mentions(&pipeline.compile().err().expect("the pipeline should be refused"), parts);
 }
