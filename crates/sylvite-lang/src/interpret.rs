@@ -4,7 +4,8 @@
 //! remembers it.
 
 use crate::{
-    Algorithm, Arg, ExternalCall, ExternalFn, FuncId, Function, Scalar, Words, failed_requirement, fill_message,
+    Algorithm, Arg, BufferDecl, ExternalCall, ExternalFn, FuncId, Function, Scalar, Words, failed_requirement,
+    fill_message,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -44,7 +45,7 @@ pub fn interpret(
     }
     let views = args.iter().filter_map(|arg| if let Arg::Buffer(view) = arg { Some(view) } else { None });
     for (decl, view) in algorithm.signature.inputs().zip(views) {
-        arrays.insert(decl.array, Origin::Input(&decl.name, view));
+        arrays.insert(decl.array, Origin::Input(decl, view));
     }
     let mut targets = FxHashMap::default();
     let mut rest = outputs;
@@ -53,7 +54,7 @@ pub fn interpret(
     }
 
     // Calls nest as deeply as the pipeline is long.
-    const FRAME: usize = 8 << 10;
+    const FRAME: usize = 16 << 10;
     let stack = (1 << 20) + FRAME * funcs.iter().map(|func| func.stages.len()).sum::<usize>();
     let memory = funcs.iter().map(|func| vec![Memory::default(); func.stages.len()]).collect();
     let mut interpreter = Interpreter { funcs: &funcs, arrays: &arrays, words, targets, memory, print };
@@ -66,7 +67,7 @@ pub fn interpret(
 }
 
 enum Origin<'a> {
-    Input(&'a str, &'a View<'a>),
+    Input(&'a BufferDecl, &'a View<'a>),
     Func(FuncId, usize),
 }
 
@@ -309,11 +310,9 @@ impl Interpreter<'_, '_> {
         fault: &mut Option<Arc<Error>>,
     ) -> Result<u64> {
         match self.arrays[&array] {
-            Origin::Input(name, view) => view.word(point).ok_or_else(|| {
+            Origin::Input(decl, view) => view.word(point).ok_or_else(|| {
                 let plan = &self.funcs[func];
-                Error::new(format!("`{}` reads `{name}` at {point:?}, which is outside it", plan.name))
-                    .at(&plan.stages[stage].location)
-                    .help(format!("give it a boundary condition, such as repeat_edge({name}), or shrink the output"))
+                read_outside(&plan.name, decl, view, point).at(&plan.stages[stage].location)
             }),
             Origin::Func(callee, value) => {
                 let last = if callee == func { stage } else { self.funcs[callee].stages.len() - 1 };
@@ -362,6 +361,15 @@ impl Interpreter<'_, '_> {
         let root = |&root: &u32| (undefined.get(root as usize) != Some(&true)).then(|| results[root as usize]);
         Ok(Outcome { roots: tape.roots().iter().map(root).collect(), fault })
     }
+}
+
+fn read_outside(reader: &str, input: &BufferDecl, view: &View<'_>, point: &[i32]) -> Error {
+    let mut axes = input.axes.iter().zip(view.dims()).zip(point);
+    let ((axis, dim), at) =
+        axes.find(|&((_, dim), &at)| at < dim.min || i64::from(at) > dim.max()).expect("the point is outside");
+    let (name, axis, covered) = (&input.name, &axis.name, format!("{}..={}", dim.min, dim.max()));
+    Error::new(format!("`{reader}` reads `{name}` at {axis} = {at}, but `{name}` covers {axis} in {covered}"))
+        .help(format!("give it a boundary condition, such as repeat_edge({name}), or shrink the output"))
 }
 
 /// Whatever is computed from `undef` is undefined too, but a `select` depends only on the arm that it takes.

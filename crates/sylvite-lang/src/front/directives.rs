@@ -4,6 +4,7 @@ use super::func::Origin;
 use super::journal::Journal;
 use super::{AnyInput, Expr, Func, LoopName, LoopNames, Source, Var, tick};
 use crate::schedule::{Action, Align, FuncRef, Level, Memory, Name, Partition, Run, Tail, Trace, Trusted};
+use sylvite_runtime::Error;
 
 /// The size of a split, with a [`Tail`] if it is given as a pair.
 pub struct Factor(Expr, Tail);
@@ -110,8 +111,14 @@ macro_rules! loop_directives {
             inner: impl LoopNames,
             factors: impl IntoIterator<Item = F>,
         ) -> &Self {
-            let (outer, inner) = (outer.into_list(), inner.into_list());
-            for (((var, outer), inner), factor) in vars.into_list().iter().zip(&outer).zip(&inner).zip(factors) {
+            let (vars, outer, inner) = (vars.into_list(), outer.into_list(), inner.into_list());
+            let factors: Vec<F> = factors.into_iter().collect();
+            if [outer.len(), inner.len(), factors.len()] != [vars.len(); 3] {
+                // Only an operand can carry a mistake to the snapshot.
+                let mistake = Error::new("the lists given to `tile` have different lengths");
+                return self.split("", "", "", Expr::or_mistake(Err(mistake)));
+            }
+            for (((var, outer), inner), factor) in vars.iter().zip(&outer).zip(&inner).zip(factors) {
                 self.split(var, outer, inner, factor);
             }
             self.reorder([inner, outer].concat())

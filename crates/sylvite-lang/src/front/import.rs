@@ -182,7 +182,8 @@ impl<'a> Importer<'a> {
             domain.push(ReductionVar { var: self.coordinate(axis.name.clone()), min, extent });
         }
         context.domain = domain.iter().map(|axis| self.ir.var(axis.var)).collect();
-        let pure = vars.iter().zip(&assignment.at).filter(|(_, at)| at.as_var().is_some());
+        let is_own = |var: VarId, at: &Expr| at.as_var().is_some_and(|at| at.name() == self.ir.var_info(var).name);
+        let pure = vars.iter().zip(&assignment.at).filter(|&(&var, at)| is_own(var, at));
         context.counters = pure.map(|(&var, _)| self.ir.var(var)).chain(context.domain.iter().copied()).collect();
         let mut predicates = self.exprs(&assignment.predicates, &mut context)?;
         predicates.sort_by_key(|&predicate| self.ir.has(predicate, sylvite_ir::Flags::LOAD));
@@ -193,9 +194,13 @@ impl<'a> Importer<'a> {
     /// Directives about consumers that are not in this pipeline are left out where that changes nothing.
     pub fn directives(&mut self, directives: &[Directive]) -> Result<Vec<Directive<ExprId>>> {
         let (mut imported, mut absent) = (Vec::new(), FxHashSet::default());
+        let derived: FxHashSet<_> = directives.iter().filter_map(|d| d.action.derived()).map(|func| func.id).collect();
         for directive in directives {
             let mut directive = directive.clone();
-            let known = |func: &FuncRef| func.id.is_none_or(|id| self.names.contains_key(&id));
+            let known = |func: &FuncRef| {
+                func.id.is_none_or(|id| self.names.contains_key(&id))
+                    || (derived.contains(&func.id) && !absent.contains(&func.id))
+            };
             let mut applies = !absent.contains(&directive.func.id);
             match &mut directive.action {
                 Action::Wrap { consumers, .. } if !consumers.is_empty() => {

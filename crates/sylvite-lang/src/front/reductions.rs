@@ -94,7 +94,7 @@ fn free_variables(value: &mut Expr, domain: &RDom) -> (Vec<Var>, Vec<Expr>) {
         Form::RVar(other, axis) if !other.is(domain) => {
             let known = foreign.iter().find(|known| known.0.is(other) && known.1 == *axis).map(|known| known.2);
             let var = known.unwrap_or_else(|| Var::new(&format!("{}${}", other.axis(*axis).name(), foreign.len())));
-            foreign.push((other.clone(), *axis, var));
+            foreign.extend(known.is_none().then(|| (other.clone(), *axis, var)));
             Some(Form::Var(var))
         }
         _ => None,

@@ -59,16 +59,9 @@ pub(super) fn adapt_all(operands: &mut [Expr]) -> Result<()> {
 /// The type that arithmetic on two types is done in.
 pub(super) fn promoted(a: Type, b: Type) -> Type {
     match (a.is_float(), b.is_float()) {
-        (true, true) if a.bits == b.bits => a.max(b),
-        (true, true) => {
-            if a.bits > b.bits {
-                a
-            } else {
-                b
-            }
-        }
+        (true, true) if a.bits > b.bits => a,
         (true, false) => a,
-        (false, true) => b,
+        (_, true) => b,
         _ if a == b => a,
         _ => Type::new(if a.is_signed() || b.is_signed() { Kind::Int } else { Kind::UInt }, a.bits.max(b.bits)),
     }
@@ -127,9 +120,9 @@ pub(super) fn integer(what: &str, e: Expr) -> Result<Expr> {
     Err(Error::new(format!("{what} needs an integer, but was given {}", e.ty())).help("cast it to an integer type"))
 }
 
-/// `e` if it is a float, and otherwise `e` as an f32.
+/// `e` if it is an IEEE float, and otherwise `e` as an f32.
 pub(super) fn float(e: Expr) -> Expr {
-    let ty = if e.ty().is_float() { e.ty() } else { Type::F32 };
+    let ty = if e.ty().kind == Kind::Float { e.ty() } else { Type::F32 };
     convert(e, ty)
 }
 

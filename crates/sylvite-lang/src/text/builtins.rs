@@ -39,11 +39,11 @@ pub(super) static BUILTINS: LazyLock<FxHashMap<&'static str, Builtin>> = LazyLoc
     all.extend(ElementType::ALL.iter().map(|&element| (element.name(), Builtin::Cast(element))));
     all.extend(MathFn::ALL.iter().map(|&function| (function.name(), Builtin::Math(function))));
     all.extend(Reduction::ALL.map(|reduction| (reduction.name(), Builtin::Reduce(reduction))));
-    // `pow` replaces the library's own, since it multiplies out a constant integer exponent.
+    // A few of these replace the library's own, because the front end has further rules for them.
     all.extend(of_ops! {
         One: abs popcount count_leading_zeros count_trailing_zeros likely print strict_float
             sqrt floor ceil round trunc fract is_nan is_inf is_finite;
-        Two: pow absd widening_add widening_sub widening_mul widening_shift_left widening_shift_right
+        Two: pow fast_pow hypot absd widening_add widening_sub widening_mul widening_shift_left widening_shift_right
             widen_right_add widen_right_sub widen_right_mul saturating_add saturating_sub
             halving_add rounding_halving_add halving_sub rounding_shift_right rounding_shift_left
             div_round_to_zero mod_round_to_zero;

@@ -118,7 +118,7 @@ impl<'a> Parser<'a> {
             }
         };
         let statement = Statement { line, kind };
-        self.end_statement().map_err(|error| match statement.function() {
+        self.end_statement().map_err(|error| match statement.subject() {
             Some(name) => error.context(format_args!("in `{}`", name.text)),
             None => error,
         })?;

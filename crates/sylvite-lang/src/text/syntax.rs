@@ -199,8 +199,18 @@ impl Statement {
         match &self.kind {
             Input { name, .. } | Param { name, .. } | Directives { name: Some(name), .. } => vec![name],
             Let { names, .. } => names.iter().collect(),
-            Domain { name, axes, .. } => axes.iter().filter_map(|(axis, _)| axis.as_ref()).chain([name]).collect(),
+            Domain { name, axes, .. } => {
+                [name].into_iter().chain(axes.iter().filter_map(|(axis, _)| axis.as_ref())).collect()
+            }
             _ => self.function().into_iter().collect(),
+        }
+    }
+
+    /// The name that its errors mention.
+    pub fn subject(&self) -> Option<&Word> {
+        match &self.kind {
+            StatementKind::Directives { chain: Term { kind: TermKind::Path(base, _), .. }, .. } => base.as_word(),
+            _ => self.declared().first().copied(),
         }
     }
 

@@ -1,4 +1,17 @@
 //! Tests of the language, mostly through `.syl` text and the interpreter.
 
+mod boundaries;
+mod effects;
+mod external;
+mod fixed_point;
+mod front_errors;
 mod graph;
+mod mutation;
 mod printing;
+mod random_graphs;
+mod run;
+mod scale;
+mod schedules;
+mod syntax;
+mod typing;
+mod updates;

@@ -30,7 +30,7 @@ fn arithmetic(op: Op, [a, b]: [Expr; 2]) -> Expr {
             if op.is_comparison() { wide } else { convert(wide & 1, ty) }
         }
         Op::Lt | Op::Le => Expr::op(op, Type::BOOL, [a, b]),
-        Op::Mod if ty.is_float() => &a - &b * super::floor(&a / &b),
+        Op::Mod if ty.is_float() => &a - &b * convert(super::floor(&a / &b), ty),
         _ => Expr::op(op, ty, [a, b]),
     }
 }
@@ -48,13 +48,18 @@ fn bitwise(op: Op, mut operands: [Expr; 2]) -> Result<Expr> {
     Ok(Expr::op(op, operands[0].ty(), operands))
 }
 
+/// The left operand of a shift, made as wide as `amount` unless that is a literal.
+pub(super) fn shifted(a: Expr, amount: &Expr) -> Result<Expr> {
+    let (a, counted) = (typing::integer("a shift", a)?, typing::integer("a shift", amount.clone())?);
+    let ty = if typing::is_literal(amount) { a.ty() } else { a.ty().with_bits(a.ty().bits.max(counted.ty().bits)) };
+    Ok(convert(a, ty))
+}
+
 fn shift(op: Op, [a, amount]: [Expr; 2]) -> Result<Expr> {
-    let a = typing::integer("a shift", a)?;
+    let a = shifted(a, &amount)?;
     let reverse = if op == Op::Shl { Op::Shr } else { Op::Shl };
-    let literal = typing::is_literal(&amount);
-    let amount = typing::integer("a shift", amount)?;
-    let ty = if literal { a.ty() } else { a.ty().with_bits(a.ty().bits.max(amount.ty().bits)) };
-    let by = |op, amount| Expr::op(op, ty, [convert(a.clone(), ty), convert(amount, ty.unsigned())]);
+    let ty = a.ty();
+    let by = |op, amount| Expr::op(op, ty, [a.clone(), convert(amount, ty.unsigned())]);
     Ok(match amount.as_integer() {
         Some(known) => by(if known < 0 { reverse } else { op }, Expr::integer(known.abs().min(ty.bits.into()))),
         None if amount.ty().is_signed() => select(amount.lt(0), by(reverse, abs(&amount)), by(op, amount)),

@@ -62,7 +62,7 @@ pub unsafe fn unsafe_promise_clamped(a: impl Into<Expr>, lo: impl Into<Expr>, hi
 }
 
 /// Blends from `zero` to `one` as `weight` goes from 0 to 1; an unsigned weight goes from 0 to its type's maximum.
-/// Integers are rounded to the nearest.
+/// Between integers, the weight is first scaled down to their width, and the result is rounded to the nearest.
 #[track_caller]
 pub fn lerp(zero: impl Into<Expr>, one: impl Into<Expr>, weight: impl Into<Expr>) -> Expr {
     Expr::checked([zero.into(), one.into(), weight.into()], |[zero, one, weight]| {
@@ -76,26 +76,34 @@ pub fn lerp(zero: impl Into<Expr>, one: impl Into<Expr>, weight: impl Into<Expr>
         if !ty.is_float() {
             return integer_lerp(zero, one, weight);
         }
-        let scale = Expr::real(1.0 / Range::of(weight_type).hi as f64);
-        let weight = if weight_type.is_float() { convert(weight, ty) } else { convert(weight, ty) * scale };
+        // A true division makes a full weight exactly 1, and an f16 cannot hold every full weight.
+        let working = if ty.is_half() { Type::F32 } else { ty };
+        let full = Expr::integer(Range::of(weight_type).hi);
+        let weight = convert(if weight_type.is_float() { weight } else { convert(weight, working) / full }, ty);
         Ok(zero * (1 - &weight) + one * weight)
     })
 }
 
 fn integer_lerp(zero: Expr, one: Expr, weight: Expr) -> Result<Expr> {
     let ty = zero.ty();
-    if ty.bits == 64 || (weight.ty().bits == 64 && !weight.ty().is_float()) {
+    if ty.bits == 64 {
         return Err(Error::new("`lerp` does not take 64-bit integers").help("cast them to f64"));
     }
     let fraction = ty.unsigned().with_bits(ty.bits.max(8));
-    let weight = match weight.ty().is_float() {
-        true if ty.bits == 32 => convert(convert(weight, Type::F64) * f64::from(u32::MAX), fraction),
-        true => convert(convert(weight, Type::F32) * Range::of(fraction).hi as f64, fraction),
-        false => weight,
+    let weight = match weight.ty() {
+        given if given.is_float() && ty.is_bool() => return Ok(select(weight.gt(0.5), one, zero)),
+        given if given.is_float() => {
+            let working = if ty.bits == 32 || given == Type::F64 { Type::F64 } else { Type::F32 };
+            convert(convert(weight, working) * Range::of(fraction).hi as f64, fraction)
+        }
+        given if given.bits > fraction.bits => {
+            convert(weight / Expr::integer(Range::of(given).hi / Range::of(fraction).hi), fraction)
+        }
+        _ => weight,
     };
     let full = Expr::integer(Range::of(weight.ty()).hi);
     let half = Expr::integer(Range::of(weight.ty()).hi / 2);
-    let wide = fraction.with_bits(2 * fraction.bits.max(weight.ty().bits));
+    let wide = fraction.with_bits(2 * fraction.bits);
     // Flipping the sign bit maps signed values onto unsigned ones in the same order.
     let bias = Expr::integer(-Range::of(ty).lo);
     let unsigned = |e| convert(if ty.is_signed() { convert(e, fraction) ^ &bias } else { e }, wide);

@@ -1,5 +1,6 @@
 //! Integer operations that widen, saturate, halve or round.
 
+use super::arithmetic::shifted;
 use crate::front::Expr;
 use crate::front::ops::{abs, max, min, select};
 use crate::front::typing::{self, constant, convert};
@@ -39,13 +40,20 @@ fn widened_right(a: &Expr, b: Expr) -> Result<Expr> {
 
 /// `a >> amount`, plus the last bit shifted out. It cannot overflow.
 fn shift_right_rounding(a: Expr, amount: Expr) -> Result<Expr> {
-    let a = typing::integer("a rounding shift", a)?;
-    let plain = convert(&a >> &amount, a.ty());
+    let a = shifted(a, &amount)?;
+    let plain = &a >> &amount;
     Ok(match amount.as_integer() {
         Some(known) if known <= 0 => plain,
-        Some(known) => plain + ((a >> Expr::integer(known - 1)) & 1),
-        None => plain + select(amount.gt(0), convert(&a >> (&amount - 1), a.ty()) & 1, 0),
+        Some(known) => plain + ((a >> Expr::integer((known - 1).min(64))) & 1),
+        None => plain + select(amount.gt(0), (&a >> (&amount - 1)) & 1, 0),
     })
+}
+
+fn shifted_product(factors: [Expr; 2], amount: Expr, rounding: bool) -> Result<Expr> {
+    let [a, b] = integers(factors)?;
+    let (element, product) = (a.element(), widening_mul(a, b));
+    let shifted = if rounding { shift_right_rounding(product, amount)? } else { product >> amount };
+    Ok(saturating_cast(element, shifted))
 }
 
 macro_rules! operations {
@@ -60,15 +68,15 @@ macro_rules! operations {
 
 operations! {
     /// `a + b` at twice the width.
-    fn widening_add(a, b) { widened([a, b]).map(|[a, b]| a + b) }
+    fn widening_add(a, b) { widened(typing::promote([a, b])?).map(|[a, b]| a + b) }
     /// `a - b` at twice the width, signed.
-    fn widening_sub(a, b) { widened([a, b]).map(|[a, b]| signed(a) - signed(b)) }
+    fn widening_sub(a, b) { widened(typing::promote([a, b])?).map(|[a, b]| signed(a) - signed(b)) }
     /// `a * b` at twice the width.
     fn widening_mul(a, b) { widened([a, b]).map(|[a, b]| a * b) }
     /// `a << amount` at twice the width.
-    fn widening_shift_left(a, amount) { Ok(widen(typing::settle(a)?)? << amount) }
+    fn widening_shift_left(a, amount) { Ok(widen(shifted(a, &amount)?)? << amount) }
     /// `a >> amount` at twice the width.
-    fn widening_shift_right(a, amount) { Ok(widen(typing::settle(a)?)? >> amount) }
+    fn widening_shift_right(a, amount) { Ok(widen(shifted(a, &amount)?)? >> amount) }
     /// `a + b`, where `b` has half the width of `a`.
     fn widen_right_add(a, b) { Ok(&a + widened_right(&a, b)?) }
     /// `a - b`, where `b` has half the width of `a`.
@@ -89,26 +97,27 @@ operations! {
     fn rounding_shift_right(a, amount) { shift_right_rounding(a, amount) }
     /// `a << amount`; a negative amount is a [`rounding_shift_right`].
     fn rounding_shift_left(a, amount) {
-        let a = typing::integer("a rounding shift", a)?;
-        let left = convert(&a << &amount, a.ty());
-        if !amount.ty().is_signed() {
-            return Ok(left);
+        let a = shifted(a, &amount)?;
+        match amount.as_integer() {
+            Some(known) if known < 0 => shift_right_rounding(a, Expr::integer(known.max(-65).abs())),
+            None if amount.ty().is_signed() => {
+                Ok(select(amount.lt(0), shift_right_rounding(a.clone(), abs(&amount))?, a << amount))
+            }
+            _ => Ok(a << amount),
         }
-        Ok(select(amount.lt(0), shift_right_rounding(a, abs(&amount))?, left))
     }
     /// `(a * b) >> amount` without overflow in the product, held to the type's range.
-    fn mul_shift_right(a, b, amount) {
-        integers([a, b]).map(|[a, b]| saturating_cast(a.element(), widening_mul(&a, b) >> amount))
-    }
+    fn mul_shift_right(a, b, amount) { shifted_product([a, b], amount, false) }
     /// [`mul_shift_right`], rounded to the nearest.
-    fn rounding_mul_shift_right(a, b, amount) {
-        integers([a, b]).map(|[a, b]| saturating_cast(a.element(), rounding_shift_right(widening_mul(&a, b), amount)))
-    }
+    fn rounding_mul_shift_right(a, b, amount) { shifted_product([a, b], amount, true) }
     /// The distance between `a` and `b`. That of integers is unsigned, so it always fits.
     fn absd(a, b) {
         let [a, b] = typing::promote([a, b])?;
         let ty = a.ty();
-        Ok(if ty.is_float() { abs(super::opaque(a) - super::opaque(b)) } else { convert(max(&a, &b) - min(a, b), if ty.is_bool() { ty } else { ty.unsigned() }) })
+        if ty.is_float() {
+            return Ok(abs(super::opaque(a) - super::opaque(b)));
+        }
+        Ok(convert(max(&a, &b) - min(a, b), if ty.is_bool() { ty } else { ty.unsigned() }))
     }
     /// `a / b` rounded toward zero, as in C.
     fn div_round_to_zero(a, b) {
@@ -124,12 +133,15 @@ operations! {
     }
 }
 
-/// Converts to the nearest value that the type can hold.
+/// Converts as [`super::cast`] does, but an integer that does not fit gives the type's least or greatest value.
 #[track_caller]
 pub fn saturating_cast(to: ElementType, a: impl Into<Expr>) -> Expr {
     Expr::checked([a.into()], |[a]| {
         let (mut a, to) = (typing::settle(a)?, Type::from(to));
         let from = a.ty();
+        if from.is_float() && to.is_bool() {
+            return Ok(a.ge(1));
+        }
         if !from.is_float() && !to.is_float() {
             let (held, wanted) = (Range::of(from), Range::of(to));
             if held.hi > wanted.hi {

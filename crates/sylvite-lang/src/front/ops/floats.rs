@@ -1,4 +1,4 @@
-//! Floating-point functions. An integer operand is converted to f32.
+//! Floating-point functions. An integer or bf16 operand is converted to f32.
 
 use crate::front::Expr;
 use crate::front::expr::Form;
@@ -51,14 +51,25 @@ library! {
     acosh Acosh(a) "The inverse hyperbolic cosine.",
     atanh Atanh(a) "The inverse hyperbolic tangent.",
     erf Erf(a) "The error function.",
-    hypot Hypot(a, b) "The length of the vector (`a`, `b`).",
     fast_exp FastExp(a) "A cheaper, less exact [`exp`] that underflows to 0.",
     fast_log FastLog(a) "A cheaper, less exact [`log`].",
-    fast_pow FastPow(a, b) "A cheaper, less exact [`pow`] of a base that is not negative.",
     fast_sin FastSin(a) "A cheaper, less exact [`sin`].",
     fast_cos FastCos(a) "A cheaper, less exact [`cos`].",
     fast_inverse FastInverse(a) "`1 / a` in f32.",
     fast_inverse_sqrt FastInverseSqrt(a) "`1 / sqrt(a)` in f32.",
+}
+
+/// The length of the vector (`a`, `b`).
+#[track_caller]
+pub fn hypot(a: impl Into<Expr>, b: impl Into<Expr>) -> Expr {
+    Expr::checked([a.into(), b.into()], |both| Ok(math(MathFn::Hypot, typing::promote(both)?.into())))
+}
+
+/// A cheaper, less exact [`pow`] of a base that is not negative.
+#[track_caller]
+pub fn fast_pow(base: impl Into<Expr>, exponent: impl Into<Expr>) -> Expr {
+    let (base, exponent) = (base.into(), exponent.into());
+    if exponent.as_integer().is_some() { pow(base, exponent) } else { math(MathFn::FastPow, vec![base, exponent]) }
 }
 
 /// `base` to the power `exponent`. A constant integer exponent is multiplied out in the base's own type.

@@ -4,7 +4,7 @@ use super::scope::Scope;
 use crate::Scalar;
 use crate::front::{Boundary, Expr, Func, Reduction, Source, ops};
 use crate::text::builtins::{BUILTINS, Builtin};
-use crate::text::choices::{Choice, choose};
+use crate::text::choices::{Choice, choose, suggest};
 use crate::text::syntax::{Term, TermKind, Word};
 use sylvite_ir::Type;
 use sylvite_runtime::{ElementType, Error, Result};
@@ -42,11 +42,17 @@ impl Scope<'_> {
     }
 
     fn callee(&self, name: &Word) -> Result<Source> {
-        if !self.sources.contains_key(&name.text) && Boundary::kinds().iter().any(|kind| kind.name() == &*name.text) {
+        if self.sources.contains_key(&name.text) || self.outline.lines.contains_key(&name.text) {
+            return self.defined_source(name);
+        }
+        if Boundary::kinds().iter().any(|kind| kind.name() == &*name.text) {
             return Err(Error::new(format!("`{}` makes a function, so it needs a statement of its own", name.text))
                 .help(format!("write `edge = {}(...)` first, and call `edge`", name.text)));
         }
-        self.defined_source(name)
+        // A near name among the user's own is the likelier, so that suggestion replaces the other.
+        let error =
+            suggest(Error::new(format!("`{}` is not defined", name.text)), &name.text, BUILTINS.keys().copied());
+        Err(suggest(error, &name.text, self.sources.keys().map(|name| &**name)))
     }
 
     fn builtin(&mut self, name: &str, builtin: Builtin, args: &[Term]) -> Result<Vec<Expr>> {

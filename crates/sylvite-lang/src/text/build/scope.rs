@@ -3,9 +3,8 @@
 use super::outline::{Outline, cycle_through};
 use crate::front::{AnyParam, Draft, Expr, Func, RDom, RVar, Source, StandIns, Var, with_location};
 use crate::schedule::{Name, Trusted};
-use crate::text::builtins::BUILTINS;
 use crate::text::choices::suggest;
-use crate::text::syntax::{File, Word};
+use crate::text::syntax::{File, StatementKind, Word};
 use crate::unique_names::UniqueNames;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
@@ -36,6 +35,10 @@ pub(super) enum Binding {
     Axis(RVar),
 }
 
+pub(super) fn declared_twice(name: &Word) -> Error {
+    Error::new(format!("`{}` is declared twice", name.text)).help("give one of them another name")
+}
+
 impl<'a> Scope<'a> {
     pub fn new(syntax: &'a File, file: &str, trusted: Option<Trusted>) -> Scope<'a> {
         let (outline, mut taken) = (Outline::of(syntax), UniqueNames::default());
@@ -57,9 +60,13 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Leaves out a function that comes after an argument of its name, so that the later of the two is refused.
     pub fn declare_functions(&mut self) {
-        for name in self.syntax.statements.iter().filter_map(|statement| statement.function()) {
-            if !self.sources.contains_key(&name.text) {
+        let mut seen = FxHashSet::default();
+        for statement in &self.syntax.statements {
+            if let StatementKind::Input { name, .. } | StatementKind::Param { name, .. } = &statement.kind {
+                seen.insert(&name.text);
+            } else if let Some(name) = statement.function().filter(|name| seen.insert(&name.text)) {
                 let func = with_location(self.location(name.line), || Func::undefined(&name.text));
                 self.sources.insert(name.text.clone(), Source::Func(func));
             }
@@ -94,14 +101,12 @@ impl<'a> Scope<'a> {
         if !self.sources.contains_key(&name.text) && !self.params.contains_key(&name.text) {
             return Ok(());
         }
-        Err(Error::new(format!("`{}` is declared twice", name.text)).help("give one of them another name"))
+        Err(declared_twice(name))
     }
 
     pub fn source(&self, name: &Word) -> Result<Source> {
-        self.sources.get(&name.text).cloned().ok_or_else(|| {
-            let candidates = self.sources.keys().map(|name| &**name).chain(BUILTINS.keys().copied());
-            self.unknown(name, "a function or input", candidates)
-        })
+        let unknown = || self.unknown(name, "a function or input", self.sources.keys().map(|name| &**name));
+        self.sources.get(&name.text).cloned().ok_or_else(unknown)
     }
 
     /// An input, or a function that has a definition by now.

@@ -1,6 +1,6 @@
 //! Carries out declarations and definitions.
 
-use super::scope::{Binding, Scope};
+use super::scope::{Binding, Scope, declared_twice};
 use crate::ExternalFn;
 use crate::front::{AnyInput, AnyParam, Argument, Boundary, Expr, Func, MOST_AXES, Points, RDom, Source, Var};
 use crate::text::choices::suggest;
@@ -17,7 +17,7 @@ impl Scope<'_> {
             self.own_variables = variables.filter(|names| names.len() <= MOST_AXES + 1).cloned().unwrap_or_default();
             for statement in group {
                 let outcome = self.on_line(statement.line, |scope| scope.statement(statement));
-                outcome.map_err(|error| match statement.declared().last() {
+                outcome.map_err(|error| match statement.subject() {
                     Some(name) if !error.message().starts_with("in `") => {
                         error.context(format_args!("in `{}`", name.text))
                     }
@@ -137,7 +137,7 @@ impl Scope<'_> {
 
     /// The function that is being defined. From here on it hides a built-in function of its name.
     fn function(&mut self, name: &Word) -> Result<Func> {
-        let Source::Func(func) = self.source(name)? else { unreachable!("no input takes a function's name") };
+        let Some(Source::Func(func)) = self.sources.get(&name.text).cloned() else { return Err(declared_twice(name)) };
         self.hiding.extend((!name.quoted).then(|| name.text.clone()));
         Ok(func)
     }

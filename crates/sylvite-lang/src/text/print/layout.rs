@@ -105,10 +105,24 @@ fn survey(speller: &Speller, lines: &[Line]) -> ExprMap<Node> {
 
 /// One statement before it is broken into lines.
 #[derive(Default)]
-struct Draft {
+struct LongLine {
     text: String,
-    /// Offsets in `text`, each with how deep in the expression it is and its rank there.
+    /// How many are open at the end of `text`.
+    brackets: usize,
+    /// Offsets in `text`, each with the brackets that are open there and its rank.
     breaks: Vec<(usize, (usize, u8))>,
+}
+
+impl LongLine {
+    fn open(&mut self) {
+        self.text.push('(');
+        self.brackets += 1;
+    }
+
+    fn close(&mut self) {
+        self.text.push(')');
+        self.brackets -= 1;
+    }
 }
 
 impl Writer<'_> {
@@ -117,14 +131,14 @@ impl Writer<'_> {
         let unnamed = self.without_lets(&line.phrase);
         for &e in &unnamed {
             let name = self.new_name();
-            let mut draft = Draft { text: format!("let {name} = "), ..Draft::default() };
-            self.node(e, 0, false, 0, &mut draft);
-            self.wrap(&draft, indent);
+            let mut long = LongLine { text: format!("let {name} = "), ..LongLine::default() };
+            self.node(e, 0, false, &mut long);
+            self.wrap(&long, indent);
             self.names.insert(e, name);
         }
-        let mut draft = Draft::default();
-        self.phrase(&line.phrase, false, 0, &mut draft);
-        self.wrap(&draft, indent);
+        let mut long = LongLine::default();
+        self.phrase(&line.phrase, false, &mut long);
+        self.wrap(&long, indent);
         for e in unnamed.iter().filter(|e| self.nodes[e].of_domain) {
             self.names.remove(e);
         }
@@ -157,37 +171,37 @@ impl Writer<'_> {
     }
 
     /// This recurses no deeper than [`DEEPEST_UNNAMED`]. `strict` is whether a `strict_float` is open.
-    fn phrase(&self, phrase: &Phrase, strict: bool, level: usize, draft: &mut Draft) {
+    fn phrase(&self, phrase: &Phrase, strict: bool, long: &mut LongLine) {
         let ir = &self.speller.ir;
         for piece in &phrase.0 {
             match *piece {
-                Piece::Text(ref text) => draft.text.push_str(text),
-                Piece::Break(rank) => draft.breaks.push((draft.text.len(), (level, rank))),
+                Piece::Text(ref text) => long.text.push_str(text),
+                Piece::Open => long.open(),
+                Piece::Close => long.close(),
+                Piece::Break(rank) => long.breaks.push((long.text.len(), (long.brackets, rank))),
                 Piece::Operand(Operand { e, adapts, .. }) if let Some(word) = ir.as_word(e) => {
-                    draft.text.push_str(&constant(ir.ty(e), word, adapts));
+                    long.text.push_str(&constant(ir.ty(e), word, adapts));
                 }
-                Piece::Operand(Operand { e, .. }) if let Some(name) = self.names.get(&e) => draft.text.push_str(name),
-                // Only an operand outside all brackets has a precedence to meet.
-                Piece::Operand(Operand { e, precedence, .. }) => {
-                    self.node(e, precedence, strict, level + usize::from(precedence == 0), draft);
-                }
+                Piece::Operand(Operand { e, .. }) if let Some(name) = self.names.get(&e) => long.text.push_str(name),
+                Piece::Operand(Operand { e, precedence, .. }) => self.node(e, precedence, strict, long),
             }
         }
     }
 
-    fn node(&self, e: ExprId, least_precedence: u8, strict: bool, level: usize, draft: &mut Draft) {
+    fn node(&self, e: ExprId, least_precedence: u8, strict: bool, long: &mut LongLine) {
         let Spelling { phrase, precedence } = &self.nodes[&e].spelling;
-        let opens_strict = !strict && needs_strict(&self.speller.ir, e);
-        if !opens_strict && *precedence >= least_precedence {
-            return self.phrase(phrase, strict, level, draft);
+        if !strict && needs_strict(&self.speller.ir, e) {
+            long.text.push_str("strict_float");
+        } else if *precedence >= least_precedence {
+            return self.phrase(phrase, strict, long);
         }
-        draft.text.push_str(if opens_strict { "strict_float(" } else { "(" });
-        self.phrase(phrase, strict || opens_strict, level + 1, draft);
-        draft.text.push(')');
+        long.open();
+        self.phrase(phrase, strict || needs_strict(&self.speller.ir, e), long);
+        long.close();
     }
 
     /// Breaks a long statement at its outermost places.
-    fn wrap(&mut self, Draft { text, breaks }: &Draft, indent: &str) {
+    fn wrap(&mut self, LongLine { text, breaks, .. }: &LongLine, indent: &str) {
         let (mut start, mut breaks, mut margin) = (0, &breaks[..], indent.to_owned());
         while margin.len() + text.len() - start > LINE_WIDTH && !breaks.is_empty() {
             let room = LINE_WIDTH - margin.len();

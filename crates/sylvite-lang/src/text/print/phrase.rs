@@ -9,7 +9,9 @@ pub(super) struct Phrase(pub Vec<Piece>);
 pub(super) enum Piece {
     Text(String),
     Operand(Operand),
-    /// A place where the line may be broken. Of those near each other, the one of lowest rank is taken.
+    Open,
+    Close,
+    /// A place where the line may be broken. Of those inside the fewest brackets, the one of lowest rank is taken.
     Break(u8),
 }
 
@@ -59,7 +61,7 @@ impl Phrase {
 
     /// `name(args)`
     pub fn call<T: Into<Phrase>>(name: &str, args: impl IntoIterator<Item = T>) -> Phrase {
-        phrase![name, "(", Phrase::list(args), ")"]
+        phrase![name, Piece::Open, Phrase::list(args), Piece::Close]
     }
 
     /// One item as it is, and any other number in brackets.

@@ -88,15 +88,9 @@ fn option<T: Choice + Default + PartialEq>(choice: T) -> Option<Phrase> {
     (choice != T::default()).then(|| choice.word().into())
 }
 
-/// A directive's name and arguments. A break between them is taken only if none in the chain will do.
+/// [`Phrase::call`], for arguments whose type need not be spelled out.
 fn method(name: &str, args: impl IntoIterator<Item = Phrase>) -> Phrase {
-    let mut call = Phrase::call(name, args);
-    for piece in &mut call.0 {
-        if let Piece::Break(rank) = piece {
-            *rank = 1;
-        }
-    }
-    call
+    Phrase::call(name, args)
 }
 
 /// Two splits and a reorder, if `tile` would give them.
