@@ -1,6 +1,7 @@
 //! Tests of the language, mostly through `.syl` text and the interpreter.
 
 mod boundaries;
+mod docs;
 mod effects;
 mod external;
 mod fixed_point;
