@@ -1,31 +1,21 @@
 //! Replaces unrolled loops by copies of their bodies.
 
 use crate::Program;
-use sylvite_ir::{Block, Ir, LoopKind, Stmt, map_exprs, visit, visit_mut};
-use sylvite_runtime::{Error, Result};
-
-/// Unrolling may make this many statements in all.
-const MOST_STATEMENTS: usize = 1 << 15;
+use sylvite_ir::{Block, Ir, LoopKind, Stmt, map_exprs, visit_mut};
+use sylvite_runtime::Result;
 
 pub(crate) fn unroll(program: &mut Program) -> Result<()> {
-    unroll_in(&program.ir, &mut program.body, &mut 0)
+    unroll_in(&program.ir, &mut program.body);
+    Ok(())
 }
 
-fn unroll_in(ir: &Ir, block: &mut Block, made: &mut usize) -> Result<()> {
+fn unroll_in(ir: &Ir, block: &mut Block) {
     for mut stmt in std::mem::take(block) {
-        stmt.blocks_mut().try_for_each(|inner| unroll_in(ir, inner, made))?;
+        stmt.blocks_mut().for_each(|inner| unroll_in(ir, inner));
         let Stmt::For(looped @ sylvite_ir::Loop { kind: LoopKind::Unrolled(copies), .. }) = &stmt else {
             block.push(stmt);
             continue;
         };
-        visit(&looped.body, &mut |_| *made += *copies as usize);
-        if *made > MOST_STATEMENTS {
-            let name = ir.var_info(looped.var).name;
-            return Err(Error::new(format!(
-                "unrolling the loop `{name}` makes more than {MOST_STATEMENTS} statements"
-            ))
-            .help("unroll less"));
-        }
         for iteration in 0..i64::from(*copies) {
             let (mut copy, mut renamed) = (looped.body.clone(), vec![(looped.var, ir.index(iteration))]);
             visit_mut(&mut copy, &mut |stmt| {
@@ -41,5 +31,4 @@ fn unroll_in(ir: &Ir, block: &mut Block, made: &mut usize) -> Result<()> {
             block.push(Stmt::when(ir.lt(ir.index(iteration), looped.extent), copy));
         }
     }
-    Ok(())
 }

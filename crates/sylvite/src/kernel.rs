@@ -1,24 +1,19 @@
-//! A compiled pipeline: a cache of variants, and the checks that make calling one safe.
+//! A compiled pipeline: the checks that make calling it safe.
 
-use crate::variant::{Compiled, Outcome};
-use crate::{Arg, Args, Error, Hooks, Outputs, Report, Result, Signature, Target, View, ViewMut, layout};
+use crate::variant::Outcome;
+use crate::variants::Variants;
+use crate::{Arg, Args, Error, Hooks, Outputs, Report, Result, Signature, Target, View, ViewMut, facts};
 use smallvec::SmallVec;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 use sylvite_lang::Snapshot;
 use sylvite_lower::Variant;
 use sylvite_runtime::{overlaps, overlaps_itself};
-
-/// How many variants a kernel keeps. The last two places are for the ones that take any layout.
-const MOST_VARIANTS: usize = 12;
 
 /// A pipeline that is ready to call, from any number of threads at once.
 pub struct Kernel {
     signature: Arc<Signature>,
     target: Target,
-    /// Held while a variant is lowered.
-    snapshot: Mutex<Snapshot>,
-    /// Filled from the front and never changed, so a call takes no lock to find its variant.
-    variants: Box<[OnceLock<Compiled>; MOST_VARIANTS]>,
+    variants: Box<Variants>,
 }
 
 impl Kernel {
@@ -35,10 +30,9 @@ impl Kernel {
             .filter_map(|func| func.external.as_ref())
             .try_for_each(|external| external.code.check_bound())?;
         let signature = snapshot.algorithm.signature.clone();
-        let kernel = Kernel { signature, target, snapshot: Mutex::new(snapshot), variants: Box::default() };
-        // Lowering finds the mistakes in a schedule, and the first call most likely needs just this variant.
-        kernel.variant(&layout::dense(&kernel.signature), false)?;
-        Ok(kernel)
+        // Building the loops finds the mistakes in a schedule. Code is made only once a call's sizes are known.
+        sylvite_lower::lower_to_loops(&snapshot, &plain_variant(&signature, target))?;
+        Ok(Kernel { signature, target, variants: Box::new(Variants::new(snapshot, target)) })
     }
 
     /// What a call passes.
@@ -53,12 +47,13 @@ impl Kernel {
 
     /// Which transformations applied, for buffers whose first axis is dense.
     pub fn report(&self) -> Report {
-        self.variants[0].get().map(Compiled::report).unwrap_or_default()
+        let program = sylvite_lower::lower(&self.variants.snapshot(), &plain_variant(&self.signature, self.target));
+        program.map(|program| program.report).unwrap_or_default()
     }
 
     /// How many variants have machine code so far.
     pub fn compilations(&self) -> usize {
-        self.variants.iter().filter_map(OnceLock::get).filter(|variant| variant.has_code()).count()
+        self.variants.iter().filter(|variant| variant.has_code()).count()
     }
 
     /// Fills the outputs. Their coordinates say which points are computed.
@@ -76,10 +71,11 @@ impl Kernel {
         let inputs = args.iter().filter_map(|arg| if let Arg::Buffer(view) = arg { Some(view) } else { None });
         let buffers: SmallVec<[&View; 6]> = inputs.chain(&written).collect();
         self.check_apart(&buffers, buffers.len() - written.len())?;
-        let known = layout::of(&self.signature, &buffers);
+        let layout = facts::layout(&self.signature, &buffers);
         for careful in [false, true] {
             // SAFETY: the buffers match the signature and the variant's layout, and the outputs are exclusive.
-            if let Outcome::Done = unsafe { self.variant(&known, careful)?.run(&words, &buffers, hooks) }? {
+            if let Outcome::Done = unsafe { self.variants.get(&layout, &words, careful)?.run(&words, &buffers, hooks) }?
+            {
                 return Ok(());
             }
         }
@@ -103,27 +99,8 @@ impl Kernel {
         }
         Ok(())
     }
+}
 
-    fn variant(&self, known: &[layout::Fact], careful: bool) -> Result<&Compiled> {
-        let find = |known: &[layout::Fact]| {
-            self.variants.iter().map_while(OnceLock::get).find(|variant| variant.is(known, careful))
-        };
-        let is_full = || self.variants[MOST_VARIANTS - 3].get().is_some();
-        let existing = || find(known).or_else(|| find(&[]).filter(|_| is_full()));
-        if let Some(variant) = existing() {
-            return Ok(variant);
-        }
-        let snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(variant) = existing() {
-            return Ok(variant);
-        }
-        let known = if is_full() { Vec::new() } else { known.to_vec() };
-        let compiled = Compiled::new(&snapshot, Variant { target: self.target, careful, known })?;
-        Ok(self
-            .variants
-            .iter()
-            .find(|slot| slot.get().is_none())
-            .expect("a place is kept for it")
-            .get_or_init(|| compiled))
-    }
+fn plain_variant(signature: &Signature, target: Target) -> Variant {
+    Variant { target, careful: false, known: facts::dense(signature).into_vec() }
 }

@@ -24,14 +24,15 @@
 //! ```
 
 mod arguments;
+mod facts;
 mod host;
 mod jit;
 mod kernel;
-mod layout;
 mod memo;
 mod pipeline;
 mod query;
 mod variant;
+mod variants;
 
 pub use arguments::{Args, IntoArg, IntoOutput, Outputs};
 pub use host::{Hooks, TraceEvent};

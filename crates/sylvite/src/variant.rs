@@ -2,9 +2,8 @@
 
 use crate::host::Services;
 use crate::jit::{self, Native};
-use crate::layout::Fact;
 use crate::memo::Memo;
-use crate::{ElementType, Hooks, Report, Result, Scalar, View};
+use crate::{ElementType, Hooks, Result, Scalar, View};
 use smallvec::SmallVec;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use sylvite_ir::eval::Tape;
@@ -12,8 +11,6 @@ use sylvite_lang::{Snapshot, Words};
 use sylvite_lower::{Failure, HostSite, Program, Template, Variant};
 
 pub(crate) struct Compiled {
-    variant: Variant,
-    report: Report,
     /// Each check's condition, and then the values for its message.
     checks: Tape,
     /// For each check, its refusal and the types of those values; `None` for an assumption.
@@ -35,8 +32,8 @@ pub(crate) enum Outcome {
 }
 
 impl Compiled {
-    pub fn new(snapshot: &Snapshot, variant: Variant) -> Result<Compiled> {
-        let mut program = sylvite_lower::lower(snapshot, &variant)?;
+    pub fn new(snapshot: &Snapshot, variant: &Variant) -> Result<Compiled> {
+        let mut program = sylvite_lower::lower(snapshot, variant)?;
         let (mut roots, mut refusals) = (Vec::new(), Vec::new());
         for check in std::mem::take(&mut program.checks) {
             roots.push(check.holds);
@@ -49,8 +46,6 @@ impl Compiled {
             });
         }
         Ok(Compiled {
-            variant,
-            report: program.report,
             checks: Tape::new(&program.ir, &roots),
             refusals,
             sites: std::mem::take(&mut program.sites),
@@ -59,14 +54,6 @@ impl Compiled {
             native: OnceLock::new(),
             recent: Mutex::default(),
         })
-    }
-
-    pub fn is(&self, known: &[Fact], careful: bool) -> bool {
-        self.variant.careful == careful && self.variant.known == known
-    }
-
-    pub fn report(&self) -> Report {
-        self.report
     }
 
     pub fn has_code(&self) -> bool {

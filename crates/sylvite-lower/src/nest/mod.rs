@@ -9,7 +9,9 @@ mod entry;
 mod host;
 mod site;
 mod stages;
+mod stepped;
 mod storage;
+mod tracked;
 mod window;
 
 use crate::bounds::{AsWritten, Coverage, Coverages, Footprints, VarSpans};
@@ -56,6 +58,8 @@ struct Nester<'a> {
     inlined: ExprMap<ExprId>,
     /// How many inlined reductions enclose the code that is being built.
     inline_depth: usize,
+    /// How many statements unrolling will add.
+    copies: usize,
     /// The size of the arena past which inlining is refused.
     size_limit: usize,
 }
@@ -95,6 +99,7 @@ pub(crate) fn build(graph: &Graph, placement: &Placement, as_written: AsWritten,
         simplified: ExprMap::default(),
         inlined: ExprMap::default(),
         inline_depth: 0,
+        copies: 0,
         size_limit: 8 * program.ir.size() + INLINING_BUDGET,
     };
     let root = site::Request { names: vec![Site::Root], running: Vec::new(), outputs, prefetches: Vec::new() };

@@ -16,6 +16,9 @@ use sylvite_runtime::{Error, Result};
 const MOST_LANES: i128 = 1024;
 const MOST_COPIES: i128 = 4096;
 
+/// The most statements that unrolling may add to a pipeline.
+const MOST_STATEMENTS: usize = 1 << 15;
+
 /// A stage whose loops are being built.
 #[derive(Clone)]
 pub(super) struct Member<'a> {
@@ -164,7 +167,10 @@ impl<'a> Nester<'a> {
             let body = match sharing[0].counters.next() {
                 _ if ir.as_bool(live) == Some(false) => continue,
                 Some(position) => self.one_loop(sharing, position, depth)?,
-                None => self.assignment(&mut sharing[0])?,
+                None => {
+                    self.count_copies(first.0)?;
+                    self.assignment(&mut sharing[0])?
+                }
             };
             block.extend(if ir.as_bool(live).is_some() {
                 body
@@ -173,6 +179,22 @@ impl<'a> Nester<'a> {
             });
         }
         Ok(block)
+    }
+
+    /// Counts the statements that unrolling will make of one assignment.
+    fn count_copies(&mut self, id: FuncId) -> Result<()> {
+        let copies = |open: &OpenLoop| if let LoopKind::Unrolled(copies) = open.kind { copies as usize } else { 1 };
+        self.copies = self.copies.saturating_add(self.open.iter().map(copies).fold(1, usize::saturating_mul) - 1);
+        if self.copies <= MOST_STATEMENTS {
+            return Ok(());
+        }
+        let func = &self.graph.funcs[id];
+        Err(Error::new(format!(
+            "unrolling the loops around `{}` makes more than {MOST_STATEMENTS} statements",
+            func.name
+        ))
+        .at(&func.location)
+        .help("unroll less"))
     }
 
     pub(super) fn usually(&self, condition: ExprId, usually: bool) -> ExprId {

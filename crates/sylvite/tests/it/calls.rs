@@ -31,7 +31,18 @@ fn sizes_share_their_code() {
             .run((&blank(ElementType::U16, &[side + 1, 9], false),), &mut blank(ElementType::U16, &[side, 8], false))
             .unwrap();
     }
-    assert_eq!(kernel.compilations(), 1);
+    assert_eq!(kernel.compilations(), 3);
+}
+
+#[test]
+fn values_of_a_parameter_that_sizes_a_reduction_share_their_code() {
+    let kernel = parse("param n: i32\ndomain r = (0, n)\noutput out(x) = sum(r.x + x)").compile().unwrap();
+    for n in 1..200 {
+        let mut out = [0; 8];
+        kernel.run((n,), &mut out).unwrap();
+        assert_eq!(out[1], n * (n + 1) / 2);
+    }
+    assert_eq!(kernel.compilations(), 3);
 }
 
 #[test]

@@ -68,5 +68,5 @@ fn explosions_are_refused_by_name() {
     let [x, y, c, ..] = vars();
     let cube = Func::new("cube", (x, y, c), x + y + c);
     cube.unroll_by(x, 1000).unroll_by(y, 1000).unroll_by(c, 1000);
-    assert_refused(&Pipeline::new(&cube), &["unrolling the loop `cube.y"]);
+    assert_refused(&Pipeline::new(&cube), &["unrolling the loops around `cube`"]);
 }
