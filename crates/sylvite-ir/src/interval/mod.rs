@@ -161,7 +161,7 @@ impl<'a, S: Scope> Intervals<'a, S> {
         }
         let exact = integers::unwrapped(ir, e, operands);
         if let Some(ends) = exact
-            && (ty.is_index() || integers::cannot_wrap(ir, e, operands) || self.scope.assume_exact(e, operands, ends))
+            && (ty.is_index() || self.scope.assume_exact(e, operands, ends) || integers::cannot_wrap(ir, e, operands))
         {
             return Interval::between(ir, ty, ends.0, ends.1);
         }

@@ -142,6 +142,11 @@ impl<'a> Inference<'a> {
 }
 
 impl Coverage {
+    /// What its last stage computes. Where a window slides, that is not all that is required.
+    pub fn computed(&self) -> &Region {
+        self.stages.last().expect("there is a stage")
+    }
+
     /// The coverage of a function without updates.
     pub fn of(required: Region) -> Coverage {
         Coverage { stages: vec![required.clone()], storage: required.clone(), required }

@@ -50,7 +50,12 @@ impl Scope for Judge<'_> {
         let unlimited = |operand: &Interval| {
             operand.point.is_none() && operand.ends.is_none_or(|(lo, hi)| at_limit(lo) || at_limit(hi))
         };
-        if !is_liftable_arithmetic(ir, e) || operands.iter().any(unlimited) {
+        if !is_liftable_arithmetic(ir, e) {
+            return false;
+        } else if ir.range(lo).hull(ir.range(hi)).fits(Type::I32) {
+            self.exact.extend((self.spine.contains(&e) || ir.var_bits(e) != 0 && !ir.has(e, Flags::LOAD)).then_some(e));
+            return true;
+        } else if operands.iter().any(unlimited) {
             return false;
         }
         let required = self.spine.contains(&e) && !ir.has(e, Flags::LOAD);
@@ -86,7 +91,6 @@ fn is_liftable_arithmetic(ir: &Ir, e: ExprId) -> bool {
 /// Rewrites the expressions of one definition.
 pub(super) struct Lifter<'a> {
     ir: &'a Ir,
-    spine: FxHashSet<ExprId>,
     exact: FxHashSet<ExprId>,
     done: ExprMap<ExprId>,
 }
@@ -114,10 +118,10 @@ impl<'a> Lifter<'a> {
         for e in indices.into_iter().chain(ir.post_order(roots, |_| true).into_iter().filter(on_coordinates)) {
             intervals.of(e);
         }
-        let Judge { spine, exact, fits, .. } = intervals.scope;
+        let Judge { exact, fits, .. } = intervals.scope;
         let done =
             renamed.iter().map(|&(old, new)| (ir.var(old), ir.make(Op::Narrow, Type::I32, &[ir.var(new)]))).collect();
-        (Lifter { ir, spine, exact, done }, fits)
+        (Lifter { ir, exact, done }, fits)
     }
 
     /// `root`, with the same type and value. What is not lifted stays as it was written.
@@ -149,12 +153,9 @@ impl<'a> Lifter<'a> {
         let constant = operands.get(1).and_then(|&arg| ir.as_int(arg));
         let index = match (op, constant) {
             _ if is_liftable_arithmetic(ir, e) => {
-                let [a, b] = [0, 1].map(|position| ir.range(ir.arg(e, position)));
-                let cannot_wrap = Range::unwrapped(op, a, b).is_some_and(|range| range.fits(Type::I32));
-                (self.exact.contains(&e) || (cannot_wrap && (of_coordinates || self.spine.contains(&e))))
-                    .then_some(())?;
+                self.exact.contains(&e).then_some(())?;
                 match op {
-                    Op::Div if ir.has(e, Flags::LOAD) && cannot_wrap => return None,
+                    Op::Div if ir.has(e, Flags::LOAD) => return None,
                     Op::Shl => ir.mul(ir.cast(Type::INDEX, args[0]), ir.index(1 << constant?)),
                     _ => ir.make(op, Type::INDEX, &indices(args)),
                 }

@@ -65,8 +65,8 @@ impl Nester<'_> {
                     *span = span.limited(ir, extent);
                 }
             }
-            let region = computed(ready, &mut inference);
-            coverages.insert(id, inference.cover(graph, ir, id, region).into());
+            let (required, region) = (ready.required.clone(), computed(ready, &mut inference));
+            coverages.insert(id, Coverage { required, ..inference.cover(graph, ir, id, region) }.into());
         }
         coverages
     }

@@ -42,7 +42,7 @@ impl<'a> Nester<'a> {
             match stages[..] {
                 [] => {}
                 [(id, _)] if graph.funcs[id].external.is_some() => {
-                    body.push(self.call_external(id, &regions[&id].required))
+                    body.push(self.call_external(id, regions[&id].computed()))
                 }
                 [(id, stage)] => {
                     body.extend(self.stage((id, stage), &regions[&id].stages[stage], &graph.funcs[id].arrays)?)

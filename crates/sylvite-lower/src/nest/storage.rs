@@ -111,11 +111,11 @@ impl Nester<'_> {
             if let Some(Given { value: (None, extent), location }) =
                 schedule.bound.clone().filter(|_| !func.schedule.is_staged_output)
             {
-                let needed = coverage.required.spans[axis].extent(ir);
+                let needed = coverage.computed().spans[axis].extent(ir);
                 self.assert_extent(
                     (id, axis),
                     "bound_extent",
-                    coverage.required.live,
+                    coverage.computed().live,
                     needed,
                     &Given { value: extent, location },
                     block,
