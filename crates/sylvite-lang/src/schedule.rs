@@ -8,6 +8,9 @@ use sylvite_runtime::{Error, Location, Result};
 /// The name of a loop: a variable, a reduction variable such as `r.x`, or one that a directive made.
 pub type Name = Arc<str>;
 
+/// How many specializations may lie inside each other.
+pub const DEEPEST_SPECIALIZATION: usize = 100;
+
 /// Directives that can be kept apart from a pipeline and applied to it later.
 #[derive(Clone, Default)]
 pub struct Schedule(pub Vec<Directive>);
@@ -300,6 +303,8 @@ impl<E> Directive<E> {
                 .help(format!("give it for `{name}` itself"))
         } else if matches!(self.action, Action::Specialize) && !specialized {
             Error::new(format!("a specialization of `{name}` has no condition"))
+        } else if self.specialization.len() > DEEPEST_SPECIALIZATION {
+            Error::new(format!("the specializations of `{name}` are nested more than {DEEPEST_SPECIALIZATION} deep"))
         } else {
             return Ok(());
         };

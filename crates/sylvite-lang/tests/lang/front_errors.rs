@@ -246,6 +246,10 @@ fn directives() {
         "a directive about the whole of `g` is given for an update or specialization",
     );
     check(&|g| _ = g.record(Action::Specialize), "a specialization of `g` has no condition");
+    check(
+        &|g| _ = (0..100).fold(g.specialize(true), |stage, _| stage.specialize(true)),
+        "the specializations of `g` are nested more than 100 deep",
+    );
     let cell = Arc::new(Mutex::new(None));
     check(&|g| _ = g.record(Action::Compute(Level::Late(cell.clone()))), "a loop level was never set");
     *cell.lock().unwrap() = Some(Level::Late(cell.clone()));

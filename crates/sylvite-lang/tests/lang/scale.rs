@@ -73,6 +73,17 @@ fn nesting_up_to_the_limit() {
 }
 
 #[test]
+fn chains_that_nest_are_limited() {
+    let source = |link: &str, count| format!("param p: bool\noutput f(x) = x\nschedule {{ f{} }}", link.repeat(count));
+    check(&source(".specialize(p)", 100).replace("bool", "bool = true"), 1, "0");
+    for link in [".specialize(p)", ".in()"] {
+        let expected = "in `f`: the chain has more than 100 of `specialize`, `in`, `clone_in` and `rfactor` @:3";
+        check_error(&source(link, 50_000), expected);
+    }
+    check_error(&source(".rfactor(r, u)", 64), "in `f`: `rfactor` would make a function of more than 64 axes @:3");
+}
+
+#[test]
 fn nothing_outlives_its_handles() {
     // Every handle, definition and directive that is made here holds a location with this file.
     let file: Arc<str> = "tracked".into();

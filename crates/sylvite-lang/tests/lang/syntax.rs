@@ -97,7 +97,8 @@ fn syntax_errors() {
     check_error("f(x) = x;", "unexpected character ';' @:1 / a statement ends with its line");
     check_error(
         "\nf(é) = 0",
-        "unexpected character 'é' @:2 / a name with other characters than ASCII letters, digits and _ goes in backticks",
+        "unexpected character 'é' @:2 \
+         / a name with other characters than ASCII letters, digits and _ goes in backticks",
     );
     check_error(
         "`f(x) = 0",
@@ -105,7 +106,8 @@ fn syntax_errors() {
     );
     check_error(
         "f(x) = `\\q`",
-        "in `f`: a backslash in quotes starts no known escape @:1 / the escapes are \\\\, \\\", \\`, \\n, \\r, \\t and \\u{hex}",
+        "in `f`: a backslash in quotes starts no known escape @:1 \
+         / the escapes are \\\\, \\\", \\`, \\n, \\r, \\t and \\u{hex}",
     );
     check_error(
         "param inf: u8",

@@ -3,8 +3,8 @@
 use super::directives::loop_name;
 use super::scope::Scope;
 use super::values::position;
-use crate::front::{Dimension, Func, Source, Stage, Var};
-use crate::schedule::{Field, FuncRef, Name};
+use crate::front::{Dimension, Func, MOST_AXES, Source, Stage, Var};
+use crate::schedule::{DEEPEST_SPECIALIZATION, Field, FuncRef, Name};
 use crate::text::choices::Choice;
 use crate::text::syntax::{Statement, StatementKind, Suffix, Term, TermKind, Word};
 use sylvite_runtime::{Error, Result};
@@ -88,6 +88,14 @@ impl Scope<'_> {
 
     fn follow(&mut self, base: &Term, suffixes: &[Suffix]) -> Result<Target> {
         let name = base.as_word().ok_or_else(|| Error::new("expected the name of a function or input"))?;
+        // Each of these copies the conditions or the name that those before it built up.
+        let nests = |word: &Word| &*word.text == "specialize" || MAKERS.contains(&&*word.text);
+        let depth = suffixes.iter().filter(|suffix| matches!(suffix, Suffix::Method(word, _) if nests(word))).count();
+        if depth > DEEPEST_SPECIALIZATION {
+            return Err(Error::new(format!(
+                "the chain has more than {DEEPEST_SPECIALIZATION} of `specialize`, `in`, `clone_in` and `rfactor`"
+            )));
+        }
         let mut target = Target::new(self.source(name)?);
         for suffix in suffixes {
             let line = if let Suffix::Method(word, _) = suffix { word.line } else { base.line };
@@ -151,8 +159,11 @@ impl Scope<'_> {
                 dimension.constrain(field, self.operand(equals)?)
             }
             _ => {
-                return Err(Error::new(format!("`{method}` with {} arguments is not a fact about an axis", args.len()))
-                    .help("use set_min(n), set_extent(n), set_stride(n), set_bounds(min, extent) or set_estimate(min, extent)"));
+                return Err(Error::new(format!(
+                    "`{method}` with {} arguments is not a fact about an axis",
+                    args.len()
+                ))
+                .help("give set_min, set_extent or set_stride a value, or set_bounds or set_estimate two"));
             }
         };
         Ok(())
@@ -163,6 +174,9 @@ impl Scope<'_> {
         self.check_made(target)?;
         if method == "rfactor" {
             let (stage, preserved) = (target.stage()?, preserved_loops(args)?);
+            if stage.func().rank() + preserved.len() > MOST_AXES {
+                return Err(Error::new(format!("`rfactor` would make a function of more than {MOST_AXES} axes")));
+            }
             return Ok(match reference {
                 Some(reference) => stage.rfactor_as(reference, preserved),
                 None => stage.rfactor(preserved.iter().map(|(name, var)| (&**name, *var))),
