@@ -5,6 +5,7 @@
 
 mod algorithm;
 mod external;
+mod external_c;
 pub mod front;
 mod interpret;
 mod message;
@@ -16,6 +17,7 @@ mod unique_names;
 
 pub use algorithm::{Algorithm, Definition, ExternalStage, FuncId, Function, ReductionVar, Snapshot};
 pub use external::{ExternalCall, ExternalFn};
+pub use external_c::CFunction;
 pub use interpret::interpret;
 pub use message::{failed_requirement, fill_message};
 pub use scalar::Scalar;

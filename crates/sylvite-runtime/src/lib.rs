@@ -4,6 +4,7 @@ pub mod abi;
 mod adapt;
 mod as_view;
 mod buffer;
+mod c_buffer;
 mod call;
 mod chunks;
 mod copy;
@@ -19,6 +20,7 @@ mod view;
 
 pub use as_view::{AsView, AsViewMut};
 pub use buffer::Buffer;
+pub use c_buffer::{CBuffer, CDim, CType, CView};
 pub use call::{Host, run};
 pub use element::{Element, ElementType};
 pub use error::{Error, Location, Result};

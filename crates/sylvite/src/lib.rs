@@ -46,9 +46,9 @@ pub use sylvite_lang::front::{
     RDom, RVar, Reduction, Source, Stage, Var, Vars, argmax, argmin, maximum, minimum, product, sum,
 };
 pub use sylvite_lang::schedule::{Align, Level, Memory, Partition, Schedule, Tail, Trace};
-pub use sylvite_lang::{Arg, ExternalCall, ExternalFn, Parameter, Scalar, Signature};
+pub use sylvite_lang::{Arg, CFunction, ExternalCall, ExternalFn, Parameter, Scalar, Signature};
 pub use sylvite_lower::Report;
 pub use sylvite_runtime::{
-    AsView, AsViewMut, Buffer, Dim, Element, ElementType, Error, Location, Result, View, ViewMut, bf16, f16,
-    release_scratch, thread_count,
+    AsView, AsViewMut, Buffer, CBuffer, CDim, CType, Dim, Element, ElementType, Error, Location, Result, View, ViewMut,
+    bf16, f16, release_scratch, thread_count,
 };

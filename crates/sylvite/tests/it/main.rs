@@ -3,6 +3,7 @@
 mod calls;
 mod directives;
 mod effects;
+mod external_c;
 mod known_faults;
 mod refusals;
 mod scale;
