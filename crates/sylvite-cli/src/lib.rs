@@ -1,3 +1,4 @@
 //! The parts of the `sylvite` command.
 
 pub mod files;
+pub mod run;

@@ -87,6 +87,11 @@ impl Error {
         &self.0.message
     }
 
+    /// The likely fix, if there is one.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
     /// The place in the user's source, if there is one.
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()

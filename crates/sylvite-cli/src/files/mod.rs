@@ -1,4 +1,4 @@
-//! PNG, JPEG, TIFF and NumPy `.npy` files, as buffers.
+//! PNG, JPEG, TIFF and NumPy `.npy` files, as buffers; and `.syl` files, as pipelines.
 //!
 //! An image has the axes x, y and c, or x and y if it is grey. Its palette is expanded and its EXIF orientation
 //! applied; of a TIFF with several pages, the first is read. In a `.npy` file, x is the last axis.
@@ -19,10 +19,12 @@ mod npy;
 mod output;
 mod pixels;
 mod png;
+mod syl;
 mod tiff;
 
 pub use input::InputFile;
-pub use output::{check_output, write_output};
+pub use output::{check_output, write_deep_output, write_output};
+pub use syl::read_pipeline;
 
 use std::path::Path;
 use sylvite_runtime::{Error, Location};
@@ -46,7 +48,7 @@ impl Format {
     }
 }
 
-fn whole_file(path: &Path) -> Location {
+pub(crate) fn whole_file(path: &Path) -> Location {
     Location::new(path.to_string_lossy(), 0)
 }
 

@@ -30,6 +30,18 @@ pub fn write_output(path: &Path, values: &View) -> Result<()> {
         .map_err(|error| error.at(&whole_file(path)))
 }
 
+/// As [`write_output`], but a PNG stores floats as `u16`, which suits the result of a 16-bit image.
+pub fn write_deep_output(path: &Path, values: &View) -> Result<()> {
+    use ElementType::{BF16, F16, F32, F64, U16};
+    let deepen = |output: Output| match (output.format, values.element()) {
+        (Format::Png, F16 | BF16 | F32 | F64) => Output { stored: U16, ..output },
+        _ => output,
+    };
+    Output::plan(path, values.element(), &values.extents())
+        .and_then(|output| deepen(output).write(values))
+        .map_err(|error| error.at(&whole_file(path)))
+}
+
 struct Output {
     /// The file to make or replace, with symbolic links followed.
     path: PathBuf,
