@@ -28,6 +28,7 @@ mod facts;
 mod host;
 mod jit;
 mod kernel;
+mod loop_nest;
 mod memo;
 mod pipeline;
 mod query;

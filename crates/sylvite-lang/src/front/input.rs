@@ -1,5 +1,6 @@
 //! Input arrays, and the shapes of inputs and outputs.
 
+use super::attachment::Attachment;
 use super::expr::Form;
 use super::journal::Journal;
 use super::location::here;
@@ -25,6 +26,7 @@ pub(super) struct InputDecl {
     pub element: ElementType,
     pub axes: Vec<Name>,
     pub location: Location,
+    pub attachment: Attachment,
 }
 
 /// A buffer whose shape an expression reads.
@@ -47,7 +49,8 @@ impl AnyInput {
     /// An input whose axes have these names in messages and in text.
     #[track_caller]
     pub fn with_axes(name: &str, element: ElementType, axes: Vec<Name>) -> AnyInput {
-        let decl = InputDecl { id: tick(), name: name.into(), element, axes, location: here() };
+        let decl =
+            InputDecl { id: tick(), name: name.into(), element, axes, location: here(), attachment: Attachment::new() };
         AnyInput { decl: Arc::new(decl), journal: Journal::of_input() }
     }
 

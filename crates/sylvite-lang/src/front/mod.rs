@@ -3,14 +3,19 @@
 //! Operators cannot return a `Result`, so a mistake gives an [`Expr`] or [`Func`] that holds the error and passes it
 //! on. It surfaces when the pipeline is compiled, or at once through [`Expr::check`] and [`Func::check`].
 
+mod attachment;
 mod boundary;
+mod declared;
 mod define;
 mod directives;
+mod display;
 mod draft;
 mod expr;
 mod func;
+mod implicit;
 mod import;
 mod input;
+mod inspect;
 mod journal;
 mod lists;
 mod location;
@@ -23,12 +28,14 @@ mod typing;
 mod var;
 
 pub use boundary::{Boundary, Source};
+pub use declared::Declared;
 pub use define::{MOST_AXES, MOST_VALUES, Points};
 pub use directives::{Factor, Stage};
 pub use draft::{Argument, Draft};
 pub use expr::Expr;
 pub use func::Func;
 pub use input::{AnyInput, Dimension, Input};
+pub use inspect::Parts;
 pub(crate) use journal::check_operand;
 pub use lists::{Exprs, LoopName, LoopNames, Vars};
 pub use location::{set_locator, with_location};

@@ -1,5 +1,6 @@
 //! Scalar parameters.
 
+use super::attachment::Attachment;
 use super::expr::Form;
 use super::location::here;
 use super::{Expr, lock, tick};
@@ -18,6 +19,7 @@ pub(super) struct ParamState {
     pub name: Arc<str>,
     pub element: ElementType,
     pub location: Location,
+    pub attachment: Attachment,
     default: Mutex<Option<Scalar>>,
     limits: Mutex<[Option<Scalar>; 2]>,
 }
@@ -26,8 +28,16 @@ impl AnyParam {
     /// A parameter with no default.
     #[track_caller]
     pub fn new(name: &str, element: ElementType) -> AnyParam {
-        let (default, limits) = Default::default();
-        AnyParam(Arc::new(ParamState { id: tick(), name: name.into(), element, location: here(), default, limits }))
+        let (default, limits, attachment) = Default::default();
+        AnyParam(Arc::new(ParamState {
+            id: tick(),
+            name: name.into(),
+            element,
+            location: here(),
+            attachment,
+            default,
+            limits,
+        }))
     }
 
     /// Its name.
