@@ -105,9 +105,11 @@ pub enum Op {
     Broadcast,
     /// 0, 1, 2 and so on, across the lanes.
     Iota,
+    /// A mask of the lanes whose number is less than the index `a`, which is from 0 to the number of lanes.
+    FirstLanes,
     /// Fixed lanes of two equally long vectors laid end to end.
     Shuffle(ShuffleId),
-    /// The lanes of `a` and `b`, laid end to end, that the unsigned `c` picks. Out of range, any value.
+    /// The lanes of `a` and `b`, laid end to end, that the unsigned `c` picks. It is taken modulo their number.
     Permute,
     /// Consecutive elements from the index `a`. An optional mask `b` says which lanes may be read.
     LoadVector(ArrayId),
@@ -176,7 +178,17 @@ impl Op {
         self.array().is_none()
             && !matches!(
                 self,
-                Const(_) | Var(_) | Undef | Require(_) | Print(_) | Broadcast | Iota | Shuffle(_) | Permute | Reduce(_)
+                Const(_)
+                    | Var(_)
+                    | Undef
+                    | Require(_)
+                    | Print(_)
+                    | Broadcast
+                    | Iota
+                    | FirstLanes
+                    | Shuffle(_)
+                    | Permute
+                    | Reduce(_)
             )
     }
 }

@@ -184,6 +184,7 @@ impl<'a> Printer<'a> {
                 let value = exprs.pop().unwrap_or_default();
                 let mode = match store.mode {
                     StoreMode::Plain => String::new(),
+                    StoreMode::Streaming(_) => "streaming ".to_owned(),
                     mode => format!("{mode:?} ").to_lowercase(),
                 };
                 self.line(format_args!("{mode}{}[{}] = {value}", self.array(store.array), exprs.join(", ")));
@@ -191,7 +192,7 @@ impl<'a> Printer<'a> {
             Stmt::StoreVector(store) => {
                 let verb = if store.offsets.is_some() {
                     "scatter"
-                } else if store.streaming {
+                } else if store.streaming.is_some() {
                     "stream"
                 } else {
                     "store"

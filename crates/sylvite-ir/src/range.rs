@@ -95,7 +95,7 @@ pub(crate) fn of_node(ir: &Ir, op: Op, ty: Type, args: &[ExprId]) -> Range {
         Op::Var(var) => ir.var_info(var).range,
         Op::Load(array) | Op::LoadVector(array) | Op::Gather(array) => ir.array_info(array).range,
         Op::Iota => Range::new(0, ty.lanes - 1),
-        Op::Undef | Op::Address(_) | Op::Reduce(_) => whole,
+        Op::Undef | Op::FirstLanes | Op::Address(_) | Op::Reduce(_) => whole,
         _ if ir.ty(args[0]).is_float() => whole,
         Op::Reinterpret if ir.ty(args[0]).lanes != ty.lanes => whole,
         Op::Cast if ty.is_bool() => decided(!arg(0).contains(0), arg(0) == Range::new(0, 0)),

@@ -94,8 +94,8 @@ pub struct Store {
 pub enum StoreMode {
     /// Replaces the element.
     Plain,
-    /// Replaces it without keeping it in the cache.
-    Streaming,
+    /// Replaces it, and does not keep it in the cache if this condition on the arguments holds.
+    Streaming(ExprId),
     /// Combines the element with the value. Lanes of one vector may share the element.
     Accumulate(Combine),
     /// Likewise, in one indivisible step, so that threads may share it too.
@@ -115,8 +115,8 @@ pub struct VectorStore {
     pub value: ExprId,
     /// Which lanes are written; all if absent.
     pub mask: Option<ExprId>,
-    /// Whether to keep the elements out of the cache.
-    pub streaming: bool,
+    /// A bool that says whether to keep the elements out of the cache, if the vector is aligned.
+    pub streaming: Option<ExprId>,
 }
 
 /// Room for an array.
@@ -223,8 +223,8 @@ macro_rules! accessors {
                         smallvec::smallvec![e]
                     }
                     Stmt::Store(Store { at, value, .. }) => at.$iter().chain([value]).collect(),
-                    Stmt::StoreVector(VectorStore { base, offsets, value, mask, .. }) => {
-                        [base, value].into_iter().chain(offsets).chain(mask).collect()
+                    Stmt::StoreVector(VectorStore { base, offsets, value, mask, streaming, .. }) => {
+                        [base, value].into_iter().chain(offsets).chain(mask).chain(streaming).collect()
                     }
                     Stmt::Allocate(allocation) => allocation.dims.$iter().map(|dim| &$($mut)? dim.extent).collect(),
                     Stmt::Place { mins, .. } => mins.$iter().collect(),

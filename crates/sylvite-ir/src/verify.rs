@@ -162,6 +162,7 @@ fn is_well_typed(ir: &Ir, e: ExprId) -> bool {
         (Op::Undef, []) => true,
         (Op::Require(_) | Op::Print(_), [condition, value, ..]) => *condition == Type::BOOL && *value == ty,
         (Op::Broadcast, [from]) => *from == ty.scalar(),
+        (Op::FirstLanes, [Type::INDEX]) => ty.is_bool(),
         (Op::Iota, []) => ty.is_integer(),
         (Op::Shuffle(id), [a, b]) => {
             let lanes = ir.shuffle_lanes(id);

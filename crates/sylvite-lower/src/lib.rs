@@ -13,6 +13,7 @@ mod observe;
 mod partition;
 mod program;
 mod schedule;
+mod speed;
 mod tidy;
 mod trace;
 mod unroll;
@@ -56,13 +57,17 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
 pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     let mut program = lower_to_loops(snapshot, variant)?;
     let mut observer = Observer::new();
-    observer.run("flatten", &mut program, flatten::flatten)?;
     observer.run("partition", &mut program, partition::partition)?;
     observer.run("unroll", &mut program, unroll::unroll)?;
     observer.run("tidy", &mut program, tidy::tidy)?;
+    observer.run("factor sums", &mut program, speed::factor_sums)?;
+    observer.run("narrow", &mut program, speed::narrow_integers)?;
+    observer.run("flatten", &mut program, flatten::flatten)?;
+    observer.run("transpose", &mut program, speed::transpose_loads)?;
     observer.run("expand floats", &mut program, legalize::expand_floats)?;
     observer.run("vectorize", &mut program, vectorize::vectorize)?;
     observer.run("interleave", &mut program, vectorize::interleave)?;
+    observer.run("carry taps", &mut program, speed::carry_taps)?;
     observer.run("legalize", &mut program, legalize::legalize)?;
     Ok(program)
 }

@@ -119,6 +119,10 @@ pub struct Report {
     pub vectorized: usize,
     /// Vectorized loops that stayed scalar, such as a tail on a target without masks.
     pub scalarized: usize,
+    /// Values that a stencil shifts from one iteration to the next instead of computing them again.
+    pub carried_taps: usize,
+    /// Loads down a column that are read as transposed squares.
+    pub transposes: usize,
     /// Producers that run beside other work.
     pub forks: usize,
 }

@@ -65,10 +65,8 @@ impl Builder<'_, '_> {
             Op::Ceil => self.intrinsic("ceil", &[a]),
             Op::Round => self.intrinsic("roundeven", &[a]),
             Op::Trunc => self.intrinsic("trunc", &[a]),
-            Op::Broadcast => {
-                let first = self.pure(ty, &[a], format!("insertelement {} poison, {a}, i64 0", Ty::Of(ty)));
-                self.shuffle(ty, &first, &first, vec![0; ty.lanes.into()])
-            }
+            Op::Broadcast => self.broadcast(ty, a),
+            Op::FirstLanes => self.first_lanes(ty, a),
             Op::Shuffle(lanes) => self.shuffle(ty, a, b, ir.shuffle_lanes(lanes).iter().map(|&lane| lane.into())),
             Op::Permute => {
                 let lane = match (ty.is_float(), ty.bits) {
@@ -98,6 +96,22 @@ impl Builder<'_, '_> {
             Op::Reduce(combine) => self.reduce(combine, from, a),
             op => unreachable!("lowering leaves no {op:?}"),
         }
+    }
+
+    fn broadcast(&mut self, ty: Type, a: &Value) -> Value {
+        let first = self.pure(ty, &[a], format!("insertelement {} poison, {a}, i64 0", Ty::Of(ty)));
+        self.shuffle(ty, &first, &first, vec![0; ty.lanes.into()])
+    }
+
+    fn first_lanes(&mut self, ty: Type, count: &Value) -> Value {
+        if self.shared.target.has_avx512() && [8, 16, 32, 64].contains(&ty.lanes) {
+            let bits = self.call("llvm.x86.bmi.bzhi.64", Type::U64, &[&Value::number(Type::U64, -1), count]);
+            let bits = self.convert("trunc", &bits, Type::U8.with_bits(ty.lanes as u8));
+            return self.convert("bitcast", &bits, ty);
+        }
+        let count = self.convert("trunc", count, Type::I32);
+        let count = self.broadcast(Type::I32.with_lanes(ty.lanes), &count);
+        self.compare("icmp slt", &Value::list(Type::I32, 0..ty.lanes.into()), &count)
     }
 
     fn shuffle(&mut self, ty: Type, a: &Value, b: &Value, lanes: impl IntoIterator<Item = usize>) -> Value {

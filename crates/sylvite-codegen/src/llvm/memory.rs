@@ -140,10 +140,12 @@ impl Builder<'_, '_> {
                 &[&value, &address, &Value::number(Type::I32, ty.bytes() as i64), &mask],
             );
             self.line(text);
-        } else if store.streaming && bytes >= 16 && bytes.is_power_of_two() {
+        } else if let Some(wanted) = store.streaming.filter(|_| bytes >= 16 && bytes.is_power_of_two()) {
             // Only an aligned vector can bypass the cache.
             let (align, label) = (bytes.min(self.shared.target.vector_bytes()), self.fresh());
             let number = self.convert("ptrtoint", &address, Type::U64);
+            let unwanted = self.value(self.ir.cast(Type::U64, self.ir.not(wanted)));
+            let number = self.binary("or", &number, &unwanted);
             let excess = self.binary("and", &number, &Value::constant(Type::U64, align as u64 - 1));
             let aligned = self.compare("icmp eq", &excess, &Value::constant(Type::U64, 0));
             self.text(format_args!("  br {aligned}, label %stream{label}, label %cache{label}\n"));

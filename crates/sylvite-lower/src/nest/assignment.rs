@@ -70,7 +70,7 @@ impl Nester<'_> {
             let mut preamble = Preamble::default();
             tests.push((at_point(self, &[predicate], &mut preamble)?[0], preamble));
         }
-        let plain = if member.loops.stream { StoreMode::Streaming } else { StoreMode::Plain };
+        let plain = member.streaming.map_or(StoreMode::Plain, StoreMode::Streaming);
         let (values, modes) = match self.folding_stores(member.stage, member.loops) {
             Some((reducer, modes)) => (reducer.parts.iter().map(|part| part.operand).collect(), modes),
             None => (stage.values.clone(), vec![plain; stage.values.len()]),

@@ -7,8 +7,8 @@ use crate::bounds::{Region, Span, VarSpans};
 use crate::graph::Func;
 use crate::schedule::{Loops, Slot, Split};
 use smallvec::SmallVec;
-use sylvite_ir::{ExprId, Ir, Target, VarId};
-use sylvite_lang::schedule::{Run, Tail};
+use sylvite_ir::{ArrayId, ExprId, Ir, Op, Range, Stmt, Target, Type, VarId};
+use sylvite_lang::schedule::{Name, Run, Tail};
 
 /// How a split deals with a last tile that is not full.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +48,19 @@ pub(super) struct Counters<'a> {
     endings: Vec<Ending>,
     /// The loops from this position outward have their values.
     bound_from: usize,
+    skew: Option<Skew>,
+}
+
+/// Moves the tiles of one split back, so that all but the first and last start at aligned addresses.
+#[derive(Clone)]
+struct Skew {
+    split: usize,
+    /// How far they move.
+    by: VarId,
+    /// The array, the variable of each of its axes, and a bool that says whether to move them at all.
+    array: ArrayId,
+    axes: Vec<VarId>,
+    when: ExprId,
 }
 
 impl<'a> Counters<'a> {
@@ -112,7 +125,54 @@ impl<'a> Counters<'a> {
                 }
             }
         }
-        Counters { ir, loops, roots, counters, endings, bound_from: loops.dims.len() }
+        Counters { ir, loops, roots, counters, endings, bound_from: loops.dims.len(), skew: None }
+    }
+
+    /// Has the vectors along the first axis of an output start at aligned addresses while `when` holds. Returns
+    /// whether its loops allow that. Nothing else may be computed in the loop over those vectors.
+    pub fn align_vectors(&mut self, func: &Func, when: ExprId, has_site: impl Fn(&Name) -> bool) -> bool {
+        let (ir, loops) = (self.ir, self.loops);
+        let bytes = ir.array_info(func.arrays[0]).ty.bytes() as i64;
+        let fitting = loops.splits.iter().enumerate().find_map(|(index, split)| {
+            let Split::Split { old, outer, inner, factor, .. } = *split else { return None };
+            let lanes = ir.as_int(factor).filter(|lanes| lanes * bytes >= 32 && lanes.count_ones() == 1)?;
+            let (tiles, vector) = (self.counters[outer].loops.0, self.counters[inner].loops.0);
+            let whole_rows = self
+                .roots
+                .iter()
+                .any(|root| root.slot == old && root.var == func.vars[0] && root.start == root.needed.lo);
+            let unsplit = [outer, inner].iter().all(|&slot| self.counters[slot].replaced_by.is_none());
+            let copied = loops.dims[..tiles]
+                .iter()
+                .enumerate()
+                .all(|(at, dim)| dim.run == if at == vector { Run::Vectorized } else { Run::Unrolled });
+            let alone = loops.dims[..=tiles].iter().all(|dim| !has_site(&dim.name));
+            (whole_rows && unsplit && vector < tiles && copied && alone && loops.dims[tiles].run == Run::Serial)
+                .then_some((index, lanes))
+        });
+        let Some((split, lanes)) = fitting else { return false };
+        let by = ir.new_var(format!("{}.skew", func.name), Type::INDEX, Range::new(0, lanes - 1));
+        (self.endings[split], self.skew) =
+            (Ending::Shifted, Some(Skew { split, by, array: func.arrays[0], axes: func.vars.clone(), when }));
+        true
+    }
+
+    /// The statement that finds the skew, if the next loop is the one that it moves.
+    pub fn skew_before_next(&mut self) -> Option<Stmt> {
+        let (ir, skew) = (self.ir, self.skew.clone()?);
+        let Split::Split { outer, factor, .. } = self.loops.splits[skew.split] else { return None };
+        (self.counters[outer].loops.0 + 1 == self.bound_from).then_some(())?;
+        let spans = self.var_spans();
+        let first: Vec<_> =
+            skew.axes.iter().filter_map(|&axis| Some(spans.iter().find(|span| span.0 == axis)?.1.lo)).collect();
+        let element =
+            ir.term(ir.raw(Op::Address(skew.array), Type::U64, &first)) / ir.array_info(skew.array).ty.bytes() as i64;
+        let past = (element % ir.cast(Type::U64, factor)).cast(Type::INDEX);
+        Some(Stmt::Let { var: skew.by, value: ir.select(skew.when, past.id, ir.index(0)) })
+    }
+
+    fn skew_of(&self, split: usize) -> Option<ExprId> {
+        self.skew.as_ref().filter(|skew| skew.split == split).map(|skew| self.ir.var(skew.by))
     }
 
     /// The position of the outermost loop that has no value yet.
@@ -142,7 +202,9 @@ impl<'a> Counters<'a> {
             let index = self.counters[slot].made_by.expect("only a root is not made by a split");
             match (self.loops.splits[index], self.endings[index]) {
                 (Split::Fuse { inner, outer, .. }, _) => ir.mul(self.extent(inner), self.extent(outer)),
-                (Split::Split { old, outer, factor, .. }, _) if slot == outer => ir.div_ceil(self.extent(old), factor),
+                (Split::Split { old, outer, factor, .. }, _) if slot == outer => {
+                    ir.div_ceil(ir.add(self.extent(old), self.skew_of(index).unwrap_or(ir.index(0))), factor)
+                }
                 (Split::Split { old, outer, factor, .. }, Ending::Shortened) => {
                     ir.min(factor, ir.sub(self.extent(old), ir.mul(self.value(outer), factor)))
                 }
@@ -158,11 +220,12 @@ impl<'a> Counters<'a> {
             unreachable!("a fusion has no tiles")
         };
         let start = ir.mul(outer, factor);
-        if self.endings[index] == Ending::Shifted {
-            ir.min(start, ir.max(ir.sub(self.extent(old), factor), ir.index(0)))
-        } else {
-            start
+        if self.endings[index] != Ending::Shifted {
+            return start;
         }
+        let last = ir.max(ir.sub(self.extent(old), factor), ir.index(0));
+        self.skew_of(index)
+            .map_or(ir.min(start, last), |skew| ir.clamp(ir.unary(Op::Likely, ir.sub(start, skew)), ir.index(0), last))
     }
 
     /// The value of a counter whose loops all have theirs.

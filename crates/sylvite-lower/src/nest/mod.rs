@@ -46,6 +46,8 @@ struct Nester<'a> {
     target: Target,
     sites: &'a mut Vec<HostSite>,
     report: &'a mut Report,
+    /// For each output whose first axis is contiguous, a bool that says whether it is too large to stay in the cache.
+    large_outputs: FxHashMap<FuncId, ExprId>,
     /// The regions at the nearest enclosing place at which each function's were inferred.
     outer: Coverages,
     /// Outermost first.
@@ -83,7 +85,10 @@ pub(crate) fn build(graph: &Graph, placement: &Placement, as_written: AsWritten,
     entry::check(graph, placement, &outer, &gathered, program)?;
     let outputs =
         graph.outputs.iter().filter_map(|&id| Some((id, program.output_region(graph.funcs[id].output?)))).collect();
+    let large_outputs =
+        graph.outputs.iter().filter_map(|&id| Some((id, is_large(program, graph.funcs[id].output?)?))).collect();
     let mut nester = Nester {
+        large_outputs,
         ir: &program.ir,
         graph,
         placement,
@@ -105,4 +110,14 @@ pub(crate) fn build(graph: &Graph, placement: &Placement, as_written: AsWritten,
     let root = site::Request { names: vec![Site::Root], running: Vec::new(), outputs, prefetches: Vec::new() };
     program.body = nester.site(root, |_| Ok(Vec::new()))?.body;
     Ok(())
+}
+
+/// Writing an output of this many bytes through the cache would only push out what is still needed.
+const LARGE_OUTPUT: f64 = (4 << 20) as f64;
+
+fn is_large(program: &Program, buffer: usize) -> Option<ExprId> {
+    let (ir, decl) = (&program.ir, &program.signature.outputs[buffer]);
+    (ir.as_int(program.shape(decl.axes.first()?.stride)) == Some(1) && program.variant.target.is_x86()).then_some(())?;
+    let extents = decl.axes.iter().map(|axis| ir.term(program.shape(axis.extent)).cast(sylvite_ir::Type::F64));
+    Some(extents.reduce(|size, extent| size * extent)?.ge(LARGE_OUTPUT / decl.element.bytes() as f64).id)
 }

@@ -9,7 +9,7 @@ use crate::program::host_call;
 use crate::schedule::{DEEPEST_NEST, Group, Loops, Site, StageId, too_deep};
 use crate::{HostSite, Template};
 use sylvite_ir::{ArrayId, Block, ExprId, ExprMap, Loop, LoopKind, Op, Range, Stmt, Type, map_exprs};
-use sylvite_lang::schedule::{Align, Run};
+use sylvite_lang::schedule::{Align, Name, Run};
 use sylvite_runtime::{Error, Result};
 
 /// The most lanes of a vectorized loop, and the most copies of an unrolled one.
@@ -29,6 +29,8 @@ pub(super) struct Member<'a> {
     pub arrays: Vec<ArrayId>,
     /// Guards the threads that update one element, if no atomic store can.
     pub lock: Option<ArrayId>,
+    /// A bool that says when its stores bypass the cache.
+    pub streaming: Option<ExprId>,
     /// Whether it has work in this iteration of the loops that it shares.
     live: ExprId,
 }
@@ -138,10 +140,19 @@ impl<'a> Nester<'a> {
         };
         let region =
             Region { spans: region.spans.iter().zip(&func.schedule.axes).map(bounded).collect(), live: region.live };
+        let large = self.large_outputs.get(&stage.0).copied().filter(|_| func.is_pure() && definition.skips.is_empty());
+        let mut counters = Counters::new(ir, func, stage.1, loops, &region, repeatable, self.target);
+        let streaming = if loops.stream { Some(ir.bool(true)) } else { large };
+        let shared = self.placement.fusion.groups[&self.placement.fusion.leaders[&stage.0]].funcs.len() > 1;
+        let has_site = |name: &Name| self.placement.busy.contains(&(stage.0, name.clone()));
+        let aligned = streaming
+            .filter(|_| repeatable && !shared && func.output.is_some())
+            .filter(|&when| counters.align_vectors(func, when, has_site));
         Member {
             stage,
             loops,
-            counters: Counters::new(ir, func, stage.1, loops, &region, repeatable, self.target),
+            counters,
+            streaming: if loops.stream { streaming } else { aligned },
             arrays: arrays.to_vec(),
             lock: self.needs_lock(stage, loops).then(|| ir.new_array(format!("{}.lock", func.name), Type::I32, false)),
             live: ir.and(region.live, self.footprints.domain_is_live(ir, definition)),
@@ -208,6 +219,7 @@ impl<'a> Nester<'a> {
         if self.open.len() + self.inline_depth >= DEEPEST_NEST {
             return Err(too_deep(func));
         }
+        let skew = members[0].counters.skew_before_next();
         let (extent, spans) = self.align(&mut members);
         let most = ir.upper_bound(extent).clamp(1, 1 << 62);
         let var = ir.new_var(format!("{}.{}", func.name, dim.name), Type::INDEX, Range::new(0, most - 1));
@@ -248,14 +260,11 @@ impl<'a> Nester<'a> {
             (var, early, built.body)
         };
         self.open.pop();
-        Ok(vec![Stmt::For(Loop {
-            var,
-            min: ir.index(-early),
-            extent: ir.offset(extent, early),
-            kind,
-            partition: dim.partition,
-            body,
-        })])
+        let (min, extent) = (ir.index(-early), ir.offset(extent, early));
+        Ok(skew
+            .into_iter()
+            .chain([Stmt::For(Loop { var, min, extent, kind, partition: dim.partition, body })])
+            .collect())
     }
 
     /// A specialization has loops of its own, which nothing is fused with.

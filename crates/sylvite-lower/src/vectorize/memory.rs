@@ -38,7 +38,10 @@ impl Widener<'_> {
             (Some(stride), Mask::All | Mask::First(_)) if stride != 0 && stride.abs() <= LONGEST_STRIDE => {
                 self.strided(array, index.base, stride)
             }
-            _ => self.window(array, scalar, index).or_else(|| self.gather(array, index)),
+            _ => self
+                .window(array, scalar, index)
+                .or_else(|| self.table(array, index))
+                .or_else(|| self.gather(array, index)),
         }
     }
 
@@ -107,6 +110,37 @@ impl Widener<'_> {
         Some(shuffle(ir, permuted, permuted, 0..count.into()))
     }
 
+    /// A look-up in an array that is only a few registers long: permutes each pair of them, and picks among the
+    /// results by the high bits of the index.
+    fn table(&self, array: ArrayId, index: &Affine) -> Option<ExprId> {
+        let (ir, target, ty, count) =
+            (self.ir, self.context.target, self.element(array), usize::from(self.lanes.count));
+        let (size, width) = (self.context.scratch.get(&array)?.size?.max(1) as usize, target.lanes(ty));
+        // A gather costs about as much as one permute for every four lanes.
+        let pairs = size.div_ceil(2 * width);
+        (target.has_permute(ty) && !ty.is_bool() && count <= width && pairs <= (count / 4).min(8)).then_some(())?;
+        let narrow = if size <= 256 && ty.bits == 8 { Type::U8 } else { ty.unsigned().with_bits(ty.bits.max(16)) };
+        let at = ir.cast(narrow, self.lanes.whole(index, Type::I32));
+        let picks = ir.cast(ty.unsigned(), at);
+        let picks = shuffle(ir, picks, picks, (0..width).map(|lane| lane % count));
+        let part = |start: usize| self.consecutive(array, ir.index(start as i64), width as u16, None);
+        let pair = |pair: usize| {
+            let permuted = ir.raw(
+                Op::Permute,
+                ty.with_lanes(width as u16),
+                &[part(2 * pair * width)?, part((2 * pair + 1) * width)?, picks],
+            );
+            Some(shuffle(ir, permuted, permuted, 0..count))
+        };
+        let (mut choices, mut bit) = ((0..pairs).map(pair).collect::<Option<Vec<_>>>()?, 2 * width as i64);
+        while choices.len() > 1 {
+            let low = (ir.term(at) & bit).eq(0).id;
+            (choices, bit) =
+                (choices.chunks(2).map(|two| ir.select(low, two[0], two[two.len() - 1])).collect(), 2 * bit);
+        }
+        choices.pop()
+    }
+
     /// Whether an index never falls from one lane to the next, and depends on the lane alone.
     fn rises(&self, e: ExprId, depth: usize) -> bool {
         let ir = self.ir;
@@ -144,7 +178,7 @@ impl Widener<'_> {
         ))
     }
 
-    pub fn store(&self, array: ArrayId, index: &Affine, value: ExprId, streaming: bool) -> Option<Stmt> {
+    pub fn store(&self, array: ArrayId, index: &Affine, value: ExprId, streaming: Option<ExprId>) -> Option<Stmt> {
         let (ir, target, ty, count) = (self.ir, self.context.target, self.element(array), self.lanes.count);
         let mut store = VectorStore { array, base: index.base, offsets: None, value, mask: self.active(), streaming };
         match self.lanes.stride(index) {

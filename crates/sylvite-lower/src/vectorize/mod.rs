@@ -22,6 +22,8 @@ struct Scratch {
     parallel_depth: usize,
     /// Whether it is small enough to end up in registers.
     tiny: bool,
+    /// How many elements it has, if that is a constant.
+    size: Option<i64>,
 }
 
 /// What surrounds a vectorized loop.
@@ -47,11 +49,9 @@ impl Context<'_> {
             match &mut stmt {
                 Stmt::Allocate(allocation) => {
                     let bytes = self.ir.array_info(allocation.array).ty.bytes() as i64;
-                    let tiny = self
-                        .ir
-                        .as_int(allocation.dims[0].extent)
-                        .is_some_and(|size| size <= 32 * self.target.vector_bytes() as i64 / bytes);
-                    self.scratch.insert(allocation.array, Scratch { parallel_depth: self.parallel_depth, tiny });
+                    let size = self.ir.as_int(allocation.dims[0].extent);
+                    let tiny = size.is_some_and(|size| size <= 32 * self.target.vector_bytes() as i64 / bytes);
+                    self.scratch.insert(allocation.array, Scratch { parallel_depth: self.parallel_depth, tiny, size });
                 }
                 Stmt::For(looped) if let LoopKind::Vectorized(lanes) = looped.kind => {
                     if let Some(vectors) = widen::widen(self, looped, lanes as u16) {
@@ -79,7 +79,7 @@ fn spread(ir: &Ir, e: ExprId, lanes: u16) -> ExprId {
 }
 
 /// The given lanes of `a` and `b` laid end to end.
-fn shuffle(ir: &Ir, a: ExprId, b: ExprId, lanes: impl IntoIterator<Item = usize>) -> ExprId {
+pub(crate) fn shuffle(ir: &Ir, a: ExprId, b: ExprId, lanes: impl IntoIterator<Item = usize>) -> ExprId {
     let lanes: Vec<u16> = lanes.into_iter().map(|lane| lane as u16).collect();
     if lanes.iter().copied().eq(0..ir.ty(a).lanes) {
         return a;

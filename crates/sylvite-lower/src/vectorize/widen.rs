@@ -71,8 +71,13 @@ impl Widener<'_> {
 
     /// Whether each lane's number is less than the index `count`.
     pub fn below(&self, lanes: Lanes, count: ExprId) -> ExprId {
-        let last = lanes.uniform(self.ir.offset(count, -1));
-        lanes.compare(Op::Le, &lanes.vector(lanes.iota()), &last).expect("lane numbers are small")
+        let (ir, ty) = (self.ir, Type::BOOL.with_lanes(lanes.count));
+        let count = ir.clamp(count, ir.index(0), ir.index(lanes.count.into()));
+        if ir.as_int(count) == Some(lanes.count.into()) {
+            ir.number(ty, 1)
+        } else {
+            ir.raw(Op::FirstLanes, ty, &[count])
+        }
     }
 
     fn block(&mut self, block: &[Stmt]) -> Option<Block> {
@@ -161,10 +166,11 @@ impl Widener<'_> {
             }
             (StoreMode::Accumulate(combine), Some(_)) => {
                 let old = self.load(array, store.at[0], &index)?;
-                self.store(array, &index, ir.binary(combine.op(), old, value), false)
+                self.store(array, &index, ir.binary(combine.op(), old, value), None)
             }
             (StoreMode::Accumulate(_) | StoreMode::Atomic(_), _) | (_, Some(0)) => None,
-            (mode, _) => self.store(array, &index, value, mode == StoreMode::Streaming),
+            (StoreMode::Streaming(when), _) => self.store(array, &index, value, Some(when)),
+            (StoreMode::Plain, _) => self.store(array, &index, value, None),
         }
     }
 
