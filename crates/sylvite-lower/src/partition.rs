@@ -5,6 +5,7 @@
 
 use crate::Program;
 use crate::tidy::tidied;
+use crate::unroll::copy_with;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sylvite_ir::{
     Block, ExprId, ExprMap, Flags, Interval, Intervals, Ir, Linear, Loop, LoopKind, Op, Partition, Range, Stmt, Type,
@@ -153,14 +154,15 @@ impl Partitioner<'_> {
             (fast != *block).then(|| (tightest(ir, assumer.conditions), tidied(ir, fast)))
         };
         let fast = make(&general, true);
+        let apart = |(conditions, block): (Vec<ExprId>, Block)| (conditions, copy_with(ir, &block, Vec::new()));
         // Without masks a partial vector is slow, so the edges get full ones too where they can.
         if !self.has_masks
             && let Some(full) = make(&general, false).filter(|full| fast.as_ref().is_some_and(|fast| fast.1 != full.1))
         {
-            general = Versions { general, fast: Some(full) }.settle(ir);
+            general = Versions { general, fast: Some(apart(full)) }.settle(ir);
         }
         self.count += usize::from(fast.is_some());
-        Versions { general, fast }
+        Versions { general, fast: fast.map(apart) }
     }
 }
 

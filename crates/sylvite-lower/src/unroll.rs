@@ -1,7 +1,7 @@
 //! Replaces unrolled loops by copies of their bodies.
 
 use crate::Program;
-use sylvite_ir::{Block, Ir, LoopKind, Stmt, map_exprs, visit_mut};
+use sylvite_ir::{Block, ExprId, Ir, LoopKind, Stmt, VarId, map_exprs, visit_mut};
 use sylvite_runtime::Result;
 
 pub(crate) fn unroll(program: &mut Program) -> Result<()> {
@@ -17,18 +17,22 @@ fn unroll_in(ir: &Ir, block: &mut Block) {
             continue;
         };
         for iteration in 0..i64::from(*copies) {
-            let (mut copy, mut renamed) = (looped.body.clone(), vec![(looped.var, ir.index(iteration))]);
-            visit_mut(&mut copy, &mut |stmt| {
-                if let Stmt::Let { var, .. } = stmt {
-                    let (old, info) = (*var, ir.var_info(*var));
-                    // Two versions of one body share their variables.
-                    let known = renamed.iter().find(|pair| pair.0 == old).and_then(|pair| ir.as_var(pair.1));
-                    *var = known.unwrap_or_else(|| ir.new_var(info.name, info.ty, info.range));
-                    renamed.push((old, ir.var(*var)));
-                }
-            });
-            map_exprs(&mut copy, ir.substitution(renamed));
+            let copy = copy_with(ir, &looped.body, vec![(looped.var, ir.index(iteration))]);
             block.push(Stmt::when(ir.lt(ir.index(iteration), looped.extent), copy));
         }
     }
+}
+
+/// A copy of `block` with some variables replaced. Its `Let`s bind new variables, so it can stand beside the original.
+pub(crate) fn copy_with(ir: &Ir, block: &[Stmt], mut replaced: Vec<(VarId, ExprId)>) -> Block {
+    let mut copy = block.to_vec();
+    visit_mut(&mut copy, &mut |stmt| {
+        if let Stmt::Let { var, .. } = stmt {
+            let (old, info) = (*var, ir.var_info(*var));
+            *var = ir.new_var(info.name, info.ty, info.range);
+            replaced.push((old, ir.var(*var)));
+        }
+    });
+    map_exprs(&mut copy, ir.substitution(replaced));
+    copy
 }

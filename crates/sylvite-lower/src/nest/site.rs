@@ -87,14 +87,14 @@ impl Nester<'_> {
         hoisted.iter().for_each(|&id| self.begin_hoisting(id));
         stored.iter().for_each(|&id| self.begin_storage(id));
 
-        let Windows { regions, early_start, before: mut body, leaders, moved_in } =
+        let Windows { regions, early_start, mut before, leaders, moved_in } =
             self.slide(&request, &computed, &required)?;
         let regions = regions.unwrap_or(required);
         let shadowed: Vec<_> =
             regions.iter().map(|(&id, coverage)| (id, self.outer.insert(id, coverage.clone()))).collect();
         let mut producers = Vec::new();
         for &id in &computed {
-            self.check_extents(id, &regions[&id], &mut body)?;
+            self.check_extents(id, &regions[&id], &mut before)?;
         }
         let mut groups: Vec<_> = computed.iter().map(|id| placement.fusion.leaders[id]).collect();
         groups.dedup();
@@ -124,12 +124,13 @@ impl Nester<'_> {
                 }
             }
         }
-        body.extend(allocations);
+        let mut body = allocations;
         body.extend(self.sequence(producers, consumer, |id| leaders.iter().any(|leader| leader.func == id)));
         body.extend(frees);
         for &id in &hoisted {
             body = self.end_hoisting(id, &regions[&id].storage, body)?;
         }
+        body.splice(0..0, before);
         if let (Some(start), Some(open)) = (early_start, self.open.last()) {
             map_exprs(&mut body, ir.substitution([(open.var, ir.var(start.var))]));
         }

@@ -100,11 +100,13 @@ impl Widener<'_> {
                 Value::Plain(value) if !ir.ty(value).is_vector() => Stmt::Let { var: *var, value },
                 Value::Plain(vector) => {
                     let kept = keep(ir, vector, out);
-                    return self.define(*var, Value::Plain(kept));
+                    self.vars.insert(*var, Value::Plain(kept));
+ return Some(());
                 }
                 Value::Index(index) => {
                     let kept = keep(ir, self.lanes.whole(&index, self.lanes.width(ir.range(*value))), out);
-                    return self.define(*var, Value::Index(self.lanes.vector(kept)));
+                    self.vars.insert(*var, Value::Index(self.lanes.vector(kept)));
+ return Some(());
                 }
             },
             Stmt::Store(store) => self.store_stmt(store)?,
@@ -121,13 +123,6 @@ impl Widener<'_> {
             _ => return None,
         };
         out.push(widened);
-        Some(())
-    }
-
-    fn define(&mut self, var: VarId, value: Value) -> Option<()> {
-        self.vars.insert(var, value);
-        // Two versions of one body share their variables.
-        self.done.clear();
         Some(())
     }
 
