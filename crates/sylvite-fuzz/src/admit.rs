@@ -34,7 +34,7 @@ fn diagonal(call: ExternalCall<'_>) -> Result<()> {
 }
 
 pub(crate) fn lower(snapshot: &Snapshot, target: Target, careful: bool) -> Result<Program> {
-    lower_to_loops(snapshot, &Variant { target, careful, known: Vec::new() })
+    lower_to_loops(snapshot, &Variant { careful, ..Variant::new(target) })
 }
 
 /// `None` if even the bare algorithm is refused. Each program counts once, under its first refusal.

@@ -114,6 +114,7 @@ pub enum Op {
     /// Consecutive elements from the index `a`. An optional mask `b` says which lanes may be read.
     LoadVector(ArrayId),
     /// The elements at the index `a` plus each lane of `b`. An optional mask `c` says which lanes may be read.
+    /// Without one, the result may have a multiple of the lanes of `b`: each then starts a run of elements.
     Gather(ArrayId),
     /// Combines the lanes of a vector, in any order.
     Reduce(Combine),

@@ -63,7 +63,7 @@ pub enum LoopKind {
     Parallel,
     /// As this many copies of the body. The loop starts at 0, and its extent is no greater.
     Unrolled(u32),
-    /// In this many lanes. The loop starts at 0, and its extent is no greater.
+    /// In this many lanes. The loop starts at 0, and its extent is at least 1 and no greater.
     Vectorized(u32),
 }
 

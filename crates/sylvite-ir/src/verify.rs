@@ -171,7 +171,7 @@ fn is_well_typed(ir: &Ir, e: ExprId) -> bool {
         (Op::Permute, [a, b, picks]) => *a == ty && *b == ty && *picks == ty.unsigned(),
         (Op::LoadVector(array), [Type::INDEX, rest @ ..]) => holds(array) && masked(rest),
         (Op::Gather(array), [Type::INDEX, offsets, rest @ ..]) => {
-            holds(array) && offsets.is_signed() && offsets.lanes == ty.lanes && masked(rest)
+            holds(array) && offsets.is_signed() && ty.lanes.is_multiple_of(offsets.lanes) && masked(rest)
         }
         (Op::Reduce(_), [from]) => from.scalar() == ty,
         _ => false,

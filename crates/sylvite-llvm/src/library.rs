@@ -11,7 +11,10 @@ use std::sync::{OnceLock, RwLock};
 use sylvite_runtime::{Error, PerProcess, Result};
 
 /// LLVM's global command-line flags, applied once when it is loaded. LLVM ignores a flag that it does not know.
-const FLAGS: &[&CStr] = &[];
+const FLAGS: &[&CStr] = &[
+    // Loop strength reduction takes a third of the time, and the addresses that we emit gain nothing from it.
+    c"-disable-lsr",
+];
 
 /// The back ends to set up, of those that the library has.
 const TARGETS: &[&str] = &["X86", "AArch64", "ARM", "RISCV", "WebAssembly", "NVPTX"];

@@ -21,7 +21,7 @@ mod vectorize;
 
 pub use bounds::{Needs, needs};
 pub use observe::debug_level;
-pub use program::{Check, Failure, HostSite, Program, Report, Template, Variant, ViewSpec};
+pub use program::{Check, Failure, HostSite, LARGE_OUTPUT, Program, Report, Template, Variant, ViewSpec};
 
 use graph::Graph;
 use observe::Observer;
@@ -43,6 +43,7 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
 
     schedule::apply(&mut graph, &program.ir)?;
     let placement = schedule::place(&mut graph, &program.ir)?;
+    schedule::widen_vectors(&mut graph, &placement, &program.ir, variant.target);
     observer.graph("schedule", &graph, &program);
 
     nest::build(&graph, &placement, as_written, &mut program)?;
@@ -60,7 +61,9 @@ pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     observer.run("partition", &mut program, partition::partition)?;
     observer.run("unroll", &mut program, unroll::unroll)?;
     observer.run("tidy", &mut program, tidy::tidy)?;
+    observer.run("forward", &mut program, speed::forward_accumulators)?;
     observer.run("factor sums", &mut program, speed::factor_sums)?;
+    observer.run("balance", &mut program, speed::balance_extremes)?;
     observer.run("narrow", &mut program, speed::narrow_integers)?;
     observer.run("flatten", &mut program, flatten::flatten)?;
     observer.run("transpose", &mut program, speed::transpose_loads)?;
@@ -68,6 +71,8 @@ pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     observer.run("vectorize", &mut program, vectorize::vectorize)?;
     observer.run("interleave", &mut program, vectorize::interleave)?;
     observer.run("carry taps", &mut program, speed::carry_taps)?;
+    observer.run("deinterleave", &mut program, vectorize::deinterleave)?;
+    observer.run("merge gathers", &mut program, speed::merge_gathers)?;
     observer.run("legalize", &mut program, legalize::legalize)?;
     Ok(program)
 }

@@ -8,13 +8,30 @@ use crate::tidy::tidied;
 use crate::unroll::copy_with;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sylvite_ir::{
-    Block, ExprId, ExprMap, Flags, Interval, Intervals, Ir, Linear, Loop, LoopKind, Op, Partition, Range, Stmt, Type,
-    VarId, map_exprs,
+    ArrayId, Block, ExprId, ExprMap, Flags, Interval, Intervals, Ir, Linear, Loop, LoopKind, Op, Partition, Range,
+    Stmt, StoreMode, Type, VarId, all_exprs, any_stmt, map_exprs, visit, visit_mut,
 };
 use sylvite_runtime::Result;
 
 pub(crate) fn partition(program: &mut Program) -> Result<()> {
-    let mut partitioner = Partitioner { ir: &program.ir, has_masks: program.variant.target.has_avx512(), count: 0 };
+    let mut contiguous = FxHashMap::default();
+    for decl in program.signature.buffers() {
+        let axis = decl.axes.iter().position(|axis| program.ir.as_int(program.shape(axis.stride)) == Some(1));
+        contiguous.extend(axis.map(|axis| (decl.array, axis)));
+    }
+    visit(&program.body, &mut |stmt| {
+        if let Stmt::Allocate(allocation) = stmt {
+            contiguous
+                .extend(allocation.dims.first().filter(|dim| !dim.folded).map(|dim| (allocation.array, dim.axis)));
+        }
+    });
+    let mut partitioner = Partitioner {
+        ir: &program.ir,
+        has_masks: program.variant.target.has_avx512(),
+        contiguous,
+        one_body: false,
+        count: 0,
+    };
     program.body = partitioner.block(std::mem::take(&mut program.body), None).settle(&program.ir);
     program.report.partitions += partitioner.count;
     map_exprs(&mut program.body, program.ir.without_hints());
@@ -24,6 +41,10 @@ pub(crate) fn partition(program: &mut Program) -> Result<()> {
 struct Partitioner<'a> {
     ir: &'a Ir,
     has_masks: bool,
+    /// The axis of each array whose neighbours are next to each other in memory.
+    contiguous: FxHashMap<ArrayId, usize>,
+    /// Whether the latest two versions differ only in a mask that is cheap enough to keep in both.
+    one_body: bool,
     count: usize,
 }
 
@@ -100,7 +121,7 @@ impl Partitioner<'_> {
 
     /// Puts a loop around a body that has two versions.
     fn around(&mut self, looped: Loop, body: Versions) -> Versions {
-        let ir = self.ir;
+        let (ir, one_body) = (self.ir, std::mem::take(&mut self.one_body));
         let with = |min, extent, body| Stmt::For(Loop { min, extent, body, ..looped.clone() });
         let whole = |body| vec![with(looped.min, looped.extent, body)];
         let plain = |general| Versions { general, fast: None };
@@ -123,16 +144,60 @@ impl Partitioner<'_> {
         let start = ir.min(steady.start, end);
         let stop = ir.select(steady.possible, ir.max(steady.end, start), start);
         let fast = with(start, ir.sub(stop, start), body.fast.map(|fast| fast.1).unwrap_or_default());
+        let side = ir.new_var(format!("{}.side", ir.var_info(looped.var).name), Type::INDEX, Range::new(0, 1));
+        let first = ir.eq(ir.var(side), ir.index(0));
+        let sides = |body| plain(vec![Stmt::serial(side, ir.index(0), ir.index(2), body)]);
+        if one_body && steady.start == looped.min && ir.proves_le(end, ir.offset(stop, 1)) {
+            // The loop runs over the full vectors, and then again for the one that is not.
+            let mut body = body.general;
+            visit_mut(&mut body, &mut |stmt| {
+                if let Stmt::For(vector) = stmt
+                    && let LoopKind::Vectorized(lanes) = vector.kind
+                {
+                    vector.extent =
+                        ir.select(first, ir.index(lanes.into()), ir.substitute(vector.extent, looped.var, stop));
+                }
+            });
+            let min = ir.select(first, start, stop);
+            return sides(vec![with(min, ir.sub(ir.select(first, stop, end), min), body)]);
+        }
         if steady.start == looped.min || body.general.is_empty() {
             let fast = vec![fast, with(stop, ir.sub(end, stop), body.general)];
             return plain(tidied(ir, fast));
         }
         // One copy of the general version serves both ends.
-        let side = ir.new_var(format!("{}.side", ir.var_info(looped.var).name), Type::INDEX, Range::new(0, 1));
-        let first = ir.eq(ir.var(side), ir.index(0));
         let (min, limit) = (ir.select(first, looped.min, stop), ir.select(first, start, end));
-        let sides = vec![with(min, ir.sub(limit, min), body.general), Stmt::when(first, vec![fast])];
-        plain(vec![Stmt::serial(side, ir.index(0), ir.index(2), sides)])
+        sides(vec![with(min, ir.sub(limit, min), body.general), Stmt::when(first, vec![fast])])
+    }
+
+    /// Whether the only thing that varies in `block` with the loop `var` is how full its vectors are, and their
+    /// lanes are neighbours in memory.
+    fn masks_cheaply(&self, block: &Block, var: VarId) -> bool {
+        let ir = self.ir;
+        let dense = |lane: VarId, array: ArrayId, at: &[ExprId]| {
+            at.iter().enumerate().all(|(axis, &at)| {
+                let mut rest = Linear::of(ir, at);
+                let step = rest.take(ir.var(lane));
+                (step == 0 || step == 1 && self.contiguous.get(&array) == Some(&axis))
+                    && !ir.depends_on(rest.build(ir), lane)
+            })
+        };
+        !any_stmt(block, &|stmt| match stmt {
+            Stmt::For(looped @ Loop { kind: LoopKind::Vectorized(_), .. }) => {
+                let is_awkward = |stmt: &Stmt| match stmt {
+                    Stmt::Store(store) => store.mode != StoreMode::Plain || !dense(looped.var, store.array, &store.at),
+                    _ => matches!(stmt, Stmt::If { .. }),
+                };
+                let loads = ir.loads(&all_exprs(&looped.body));
+                !ir.depends_on(looped.extent, var)
+                    || any_stmt(&looped.body, &is_awkward)
+                    || !loads
+                        .iter()
+                        .all(|&load| ir.op(load).array().is_some_and(|array| dense(looped.var, array, &ir.args(load))))
+            }
+            Stmt::For(looped) => ir.as_word(looped.extent).is_none(),
+            _ => false,
+        })
     }
 
     fn versions(&mut self, mut general: Block, var: Option<VarId>) -> Versions {
@@ -154,6 +219,9 @@ impl Partitioner<'_> {
             (fast != *block).then(|| (tightest(ir, assumer.conditions), tidied(ir, fast)))
         };
         let fast = make(&general, true);
+        // A mask on whole rows costs next to nothing, and one body compiles in half the time of two.
+        self.one_body =
+            self.has_masks && var.is_some_and(|var| self.masks_cheaply(&general, var)) && fast == make(&general, false);
         let apart = |(conditions, block): (Vec<ExprId>, Block)| (conditions, copy_with(ir, &block, Vec::new()));
         // Without masks a partial vector is slow, so the edges get full ones too where they can.
         if !self.has_masks

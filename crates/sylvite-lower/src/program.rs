@@ -7,6 +7,9 @@ use sylvite_lang::schedule::Trace;
 use sylvite_lang::{ExternalFn, Signature, Snapshot};
 use sylvite_runtime::{ElementType, Error, Location};
 
+/// An output of this many bytes does not stay in the cache, so writing it through the cache is wasted work.
+pub const LARGE_OUTPUT: usize = 32 << 20;
+
 /// One of the ways in which a pipeline is compiled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
@@ -15,6 +18,8 @@ pub struct Variant {
     /// Whether to do without assumptions. The usual variant takes it that no region is empty, no coordinate
     /// wraps, and so on, and checks that at entry with [`Failure::Assumption`].
     pub careful: bool,
+    /// Whether to prepare for outputs of [`LARGE_OUTPUT`] bytes or more. Smaller ones work too.
+    pub large_outputs: bool,
     /// Values of argument variables, such as strides, that every call of this variant has.
     pub known: Vec<(VarId, u64)>,
 }
@@ -125,6 +130,13 @@ pub struct Report {
     pub transposes: usize,
     /// Producers that run beside other work.
     pub forks: usize,
+}
+
+impl Variant {
+    /// The usual variant, which knows nothing of its calls.
+    pub fn new(target: Target) -> Variant {
+        Variant { target, careful: false, large_outputs: false, known: Vec::new() }
+    }
 }
 
 impl Template {

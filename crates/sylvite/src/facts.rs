@@ -3,7 +3,8 @@
 use crate::{Parameter, Signature, View};
 use smallvec::SmallVec;
 use sylvite_ir::VarId;
-use sylvite_lang::{Algorithm, Words};
+use sylvite_lang::{Algorithm, BufferDecl, Words};
+use sylvite_lower::LARGE_OUTPUT;
 
 /// The value of one argument variable.
 pub(crate) type Fact = (VarId, u64);
@@ -33,6 +34,15 @@ pub(crate) fn layout(signature: &Signature, buffers: &[&View]) -> Facts {
         }
     }
     facts
+}
+
+pub(crate) fn has_large_output(signature: &Signature, words: &Words) -> bool {
+    let bytes = |decl: &BufferDecl| {
+        decl.axes
+            .iter()
+            .fold(decl.element.bytes() as u64, |bytes, axis| bytes.saturating_mul(words[axis.extent.index()]))
+    };
+    signature.outputs.iter().any(|decl| bytes(decl) >= LARGE_OUTPUT as u64)
 }
 
 /// The sizes that are worth knowing, each with the greatest value for which it is.

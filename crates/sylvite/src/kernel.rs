@@ -102,5 +102,5 @@ impl Kernel {
 }
 
 fn plain_variant(signature: &Signature, target: Target) -> Variant {
-    Variant { target, careful: false, known: facts::dense(signature).into_vec() }
+    Variant { known: facts::dense(signature).into_vec(), ..Variant::new(target) }
 }

@@ -7,7 +7,7 @@ impl Pipeline {
     /// The loops, where each function is stored and produced, and nothing of the arithmetic.
     pub fn loop_nest(&self) -> Result<String> {
         let snapshot = self.snapshot()?;
-        let variant = Variant { target: self.target()?, careful: false, known: Vec::new() };
+        let variant = Variant::new(self.target()?);
         let program = sylvite_lower::lower_to_loops(&snapshot, &variant)?;
         Ok(sylvite_ir::print_block(&program.ir, &program.body))
     }

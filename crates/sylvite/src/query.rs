@@ -24,7 +24,7 @@ pub struct Queries {
 
 impl Queries {
     pub(crate) fn new(snapshot: &Snapshot, target: Target) -> Result<Queries> {
-        let needs = sylvite_lower::needs(snapshot, &Variant { target, careful: true, known: Vec::new() })?;
+        let needs = sylvite_lower::needs(snapshot, &Variant { careful: true, ..Variant::new(target) })?;
         let roots: Vec<_> =
             needs.inputs.iter().flat_map(|(live, axes)| [*live].into_iter().chain(axes.concat())).collect();
         Ok(Queries { signature: snapshot.algorithm.signature.clone(), needs: Tape::new(&needs.ir, &roots) })

@@ -3,7 +3,7 @@
 //! Each layout has variants of its own. The first two are specialized on all the sizes of the calls that made them.
 //! A third keeps only the sizes on which all three calls agree, and a fourth keeps none.
 
-use crate::facts::{Fact, Facts, Sizes};
+use crate::facts::{self, Fact, Facts, Sizes};
 use crate::variant::Compiled;
 use crate::{Result, Target};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -82,8 +82,12 @@ impl Variants {
             2 => earlier.iter().all(|entry| entry.sizes.contains(fact)),
             _ => false,
         });
+        let large_outputs = facts::has_large_output(&snapshot.algorithm.signature, words);
         let lower = |sizes: &[Fact]| {
-            Compiled::new(&snapshot, &Variant { target: self.target, careful, known: [&layout[..], sizes].concat() })
+            Compiled::new(
+                &snapshot,
+                &Variant { target: self.target, careful, large_outputs, known: [&layout[..], sizes].concat() },
+            )
         };
         // Knowing more can turn a failure at run time into one at compile time, which this call might never reach.
         let (compiled, sizes) = lower(&sizes)

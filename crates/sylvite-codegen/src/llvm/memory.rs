@@ -70,6 +70,9 @@ impl Builder<'_, '_> {
             (Op::Address(_), _) => return self.convert("ptrtoint", &address, Type::U64),
             (_, None) => self.read(array, ty, &[&address], format!("load {}, {address}, align {align}", Ty::Of(ty))),
             (Op::LoadVector(_), Some(mask)) => self.masked_load("load", array, ty, &address, &mask),
+            (_, Some(offsets)) if ir.ty(args[1]).lanes < ty.lanes => {
+                self.runs(array, ty, &address, &offsets, ir.ty(args[1]))
+            }
             (_, Some(offsets)) => {
                 let addresses = self.advance(array, &address, &offsets);
                 let mask = args.get(2).map_or(Value::constant(ty.mask(), 1), |&mask| self.value(mask));
@@ -87,6 +90,33 @@ impl Builder<'_, '_> {
             }
         };
         if ir.ty(e).is_bool() { self.compare("icmp ne", &loaded, &Value::constant(ty, 0)) } else { loaded }
+    }
+
+    /// One short vector from each of `offsets`, which have type `from`, laid end to end.
+    fn runs(&mut self, array: ArrayId, ty: Type, address: &Value, offsets: &Value, from: Type) -> Value {
+        let run = ty.with_lanes(ty.lanes / from.lanes);
+        let word =
+            if run.bytes() * usize::from(run.lanes) > 8 { run } else { Type::U8.with_bits(run.bits * run.lanes as u8) };
+        let mut load = |lane| {
+            let offset = self.pure(from.scalar(), &[offsets], format!("extractelement {offsets}, i64 {lane}"));
+            let address = self.advance(array, address, &offset);
+            self.read(array, word, &[&address], format!("load {}, {address}, align {}", Ty::Of(word), ty.bytes()))
+        };
+        let parts: Vec<_> = (0..from.lanes).map(&mut load).collect();
+        let whole = word.with_lanes(word.lanes * from.lanes);
+        let insert = |so_far: Value, (lane, part): (usize, &Value)| match word.is_vector() {
+            true => {
+                let name = format!("llvm.vector.insert.{}.{}", so_far.ty.suffix(), part.ty.suffix());
+                self.call(
+                    &name,
+                    whole,
+                    &[&so_far, part, &Value::number(Type::I64, lane as i64 * i64::from(word.lanes))],
+                )
+            }
+            false => self.pure(whole, &[&so_far, part], format!("insertelement {so_far}, {part}, i64 {lane}")),
+        };
+        let all = parts.iter().enumerate().fold(Value::global(whole, "poison"), insert);
+        self.convert("bitcast", &all, ty)
     }
 
     fn masked_load(&mut self, kind: &str, array: ArrayId, ty: Type, address: &Value, mask: &Value) -> Value {

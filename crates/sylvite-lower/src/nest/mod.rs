@@ -17,7 +17,7 @@ mod window;
 use crate::bounds::{AsWritten, Coverage, Coverages, Footprints, VarSpans};
 use crate::graph::{FuncId, Graph};
 use crate::schedule::{Placement, Site, StageId};
-use crate::{HostSite, Program, Report};
+use crate::{HostSite, LARGE_OUTPUT, Program, Report};
 use rustc_hash::FxHashMap;
 use sylvite_ir::{ExprId, ExprMap, Ir, LoopKind, Target, VarId};
 use sylvite_runtime::Result;
@@ -112,12 +112,12 @@ pub(crate) fn build(graph: &Graph, placement: &Placement, as_written: AsWritten,
     Ok(())
 }
 
-/// Writing an output of this many bytes through the cache would only push out what is still needed.
-const LARGE_OUTPUT: f64 = (4 << 20) as f64;
-
 fn is_large(program: &Program, buffer: usize) -> Option<ExprId> {
     let (ir, decl) = (&program.ir, &program.signature.outputs[buffer]);
-    (ir.as_int(program.shape(decl.axes.first()?.stride)) == Some(1) && program.variant.target.is_x86()).then_some(())?;
+    (ir.as_int(program.shape(decl.axes.first()?.stride)) == Some(1)
+        && program.variant.large_outputs
+        && program.variant.target.is_x86())
+    .then_some(())?;
     let extents = decl.axes.iter().map(|axis| ir.term(program.shape(axis.extent)).cast(sylvite_ir::Type::F64));
-    Some(extents.reduce(|size, extent| size * extent)?.ge(LARGE_OUTPUT / decl.element.bytes() as f64).id)
+    Some(extents.reduce(|size, extent| size * extent)?.ge((LARGE_OUTPUT / decl.element.bytes()) as f64).id)
 }

@@ -231,7 +231,7 @@ impl<'a> Nester<'a> {
             }
         }
         self.report.fused_loops += usize::from(members.len() > 1);
-        let kind = self.loop_kind(&members[0], position, most)?;
+        let mut kind = self.loop_kind(&members[0], position, most)?;
         let mut names = vec![Site::Loop { func: id, stage: Some(stage), var: dim.name.clone() }];
         names.extend(
             self.placement
@@ -243,6 +243,13 @@ impl<'a> Nester<'a> {
         let prefetches: Vec<_> = members.iter().flat_map(|member| self.prefetches(member, &dim.name)).collect();
         let busy = |site: &Site| matches!(site, Site::Loop { func, var, .. } if self.placement.busy.contains(&(*func, var.clone())));
 
+        if kind == LoopKind::Serial
+            && !names.iter().any(busy)
+            && members.len() == 1
+            && self.is_worth_unrolling(&members[0], position, extent)
+        {
+            kind = LoopKind::Unrolled(most as u32);
+        }
         self.open.push(OpenLoop { var, extent, kind });
         self.loop_ranges.insert(var, (ir.index(0), ir.offset(extent, -1)));
         let (var, early, body) = if prefetches.is_empty() && !names.iter().any(busy) {
@@ -265,6 +272,21 @@ impl<'a> Nester<'a> {
             .into_iter()
             .chain([Stmt::For(Loop { var, min, extent, kind, partition: dim.partition, body })])
             .collect())
+    }
+
+    /// Whether a serial loop is the innermost of a short, simple reduction inside a vector.
+    fn is_worth_unrolling(&self, member: &Member, position: usize, extent: ExprId) -> bool {
+        const MOST_OPERATIONS: usize = 96;
+        let (ir, (id, stage)) = (self.ir, member.stage);
+        let in_vector = self.open.iter().any(|open| matches!(open.kind, LoopKind::Vectorized(_)));
+        let copies = ir
+            .as_int(extent)
+            .filter(|&copies| in_vector && position == 0 && copies <= 16 && self.copies < MOST_STATEMENTS / 16);
+        let stored =
+            |callee: FuncId| self.placement.places[callee].compute.is_some() || self.graph.funcs[callee].is_input();
+        let size = ir.post_order(&self.graph.funcs[id].stages[stage].values, |e| !ir.ty(e).is_index()).len();
+        copies.is_some_and(|copies| copies as usize * size <= MOST_OPERATIONS)
+            && self.graph.stage_callees(ir, id, stage).into_iter().all(stored)
     }
 
     /// A specialization has loops of its own, which nothing is fused with.

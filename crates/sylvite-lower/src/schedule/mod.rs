@@ -7,6 +7,7 @@ mod loops;
 mod placement;
 mod reducer;
 mod rfactor;
+mod widening;
 mod wrappers;
 
 pub(crate) use apply::apply;
@@ -14,6 +15,7 @@ pub(crate) use fusion::{Group, StageId};
 pub(crate) use loops::{Loops, Prefetch, Slot, Split};
 pub(crate) use placement::{DEEPEST_NEST, Place, Placement, place, too_deep};
 pub(crate) use reducer::{Reducer, identity};
+pub(crate) use widening::widen_vectors;
 
 use crate::graph::FuncId;
 use sylvite_ir::{ExprId, Memory};

@@ -4,7 +4,7 @@
 
 use super::written_arrays;
 use crate::Program;
-use crate::vectorize::shuffle;
+use crate::vectorize::{shuffle, small_stride};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use sylvite_ir::{
@@ -14,7 +14,7 @@ use sylvite_ir::{
 use sylvite_runtime::Result;
 
 /// A larger body has too many values alive to keep more in registers.
-const LARGEST_BODY: usize = 600;
+const LARGEST_BODY: usize = 1000;
 
 pub(crate) fn carry_taps(program: &mut Program) -> Result<()> {
     let buffers: Vec<_> = program.signature.buffers().map(|decl| decl.array).collect();
@@ -45,11 +45,20 @@ fn in_block(ir: &Ir, target: Target, buffers: &[ArrayId], block: &mut Block) -> 
 /// What is known of a value that is computed, lane by lane, from loads that advance by one vector an iteration.
 #[derive(Clone, Copy)]
 struct Stream {
-    /// The least constant in its loads' indices.
+    /// How many lanes along its first load starts.
     offset: i64,
     height: u32,
     /// Roughly how many instructions it takes.
     cost: u32,
+}
+
+/// The distance between the lanes of an unmasked load, if it is a small constant.
+fn stride_of(ir: &Ir, e: ExprId) -> Option<i64> {
+    match (ir.op(e), &ir.args(e)[..]) {
+        (Op::LoadVector(_), [_]) => Some(1),
+        (Op::Gather(_), &[_, offsets]) => small_stride(ir, offsets),
+        _ => None,
+    }
 }
 
 /// One value at several offsets.
@@ -80,12 +89,19 @@ impl<'a> Taps<'a> {
         let mut streams = ExprMap::<Stream>::default();
         for &e in nodes.iter().filter(|_| nodes.len() <= LARGEST_BODY) {
             let stream = match (ir.op(e), &ir.args(e)[..]) {
-                (Op::LoadVector(_), &[base]) if stable(e) => {
-                    let mut index = Linear::of(ir, base);
-                    let advances =
-                        index.take(counter) == ir.ty(e).lanes.into() && !ir.depends_on(index.build(ir), looped.var);
-                    advances.then_some(Stream { offset: index.constant, height: 0, cost: 1 })
+                (_, args) if let Some(stride) = stride_of(ir, e).filter(|_| stable(e)) => {
+                    let mut index = Linear::of(ir, args[0]);
+                    let advances = index.take(counter) == stride * i64::from(ir.ty(e).lanes)
+                        && !ir.depends_on(index.build(ir), looped.var);
+                    advances.then_some(Stream {
+                        offset: index.constant.div_euclid(stride),
+                        height: 0,
+                        cost: 2 * stride as u32 - 1,
+                    })
                 }
+                (Op::Gather(_), &[base, offsets]) if stable(e) && !ir.depends_on(base, looped.var) => streams
+                    .get(&offsets)
+                    .map(|&of| Stream { height: of.height + 1, cost: of.cost.saturating_add(16), ..of }),
                 (op, args)
                     if op.is_arithmetic() && args.iter().all(|&arg| streams.contains_key(&arg) || is_constant(arg)) =>
                 {
@@ -111,8 +127,8 @@ impl<'a> Taps<'a> {
             self.moved.entry(distance).or_default(),
             |e| streams.contains_key(&e),
             |e, args| {
-                matches!(ir.op(e), Op::LoadVector(_))
-                    .then(|| ir.raw(ir.op(e), ir.ty(e), &[ir.offset(args[0], distance)]))
+                let base = stride_of(ir, e).map(|stride| ir.offset(args[0], distance * stride))?;
+                Some(ir.raw(ir.op(e), ir.ty(e), &[&[base], &args[1..]].concat()))
             },
         )
     }
@@ -159,7 +175,7 @@ impl<'a> Taps<'a> {
                     registers -= size;
                     // Scratch memory is padded, so there the next whole vector can be read, which is often aligned.
                     let padded = ir.loads(&[e]).iter().all(|&load| {
-                        ir.op(load).array().is_none_or(|array| !buffers.contains(&array))
+                        matches!(ir.op(load), Op::LoadVector(array) if !buffers.contains(&array))
                             && ir.ty(load).bytes() * usize::from(ty.lanes) <= 128
                     });
                     let newest = if padded { first + lanes } else { members[members.len() - 1].0 };

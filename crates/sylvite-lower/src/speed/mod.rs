@@ -2,12 +2,16 @@
 
 mod carry;
 mod factor;
+mod forward;
 mod narrow;
+mod runs;
 mod transpose;
 
 pub(crate) use carry::carry_taps;
-pub(crate) use factor::factor_sums;
+pub(crate) use factor::{balance_extremes, factor_sums};
+pub(crate) use forward::forward_accumulators;
 pub(crate) use narrow::narrow_integers;
+pub(crate) use runs::merge_gathers;
 pub(crate) use transpose::transpose_loads;
 
 use sylvite_ir::{ArrayId, Loop, LoopKind, Stmt, visit, visit_mut};

@@ -1,8 +1,8 @@
 //! Turns stores with a small stride into whole vectors: the channels of a pixel together, or one alone under a mask.
 
-use super::shuffle;
+use super::{shuffle, small_stride};
 use crate::Program;
-use sylvite_ir::{Block, ExprId, Ir, Op, Stmt, Target, VectorStore};
+use sylvite_ir::{Block, ExprId, Ir, Stmt, Target, VectorStore};
 use sylvite_runtime::Result;
 
 pub(crate) fn interleave(program: &mut Program) -> Result<()> {
@@ -13,8 +13,7 @@ pub(crate) fn interleave(program: &mut Program) -> Result<()> {
 /// A store whose lanes are a small constant apart, and that constant.
 fn strided<'a>(ir: &Ir, stmt: &'a Stmt) -> Option<(&'a VectorStore, usize)> {
     let Stmt::StoreVector(store) = stmt else { return None };
-    let [_, stride] = ir.operands(store.offsets?, Op::Mul).filter(|&[lanes, _]| ir.op(lanes) == Op::Iota)?;
-    Some((store, ir.as_int(stride).filter(|stride| (2..=8).contains(stride))? as usize))
+    Some((store, small_stride(ir, store.offsets?)? as usize))
 }
 
 fn rewrite(ir: &Ir, target: Target, block: &mut Block) {

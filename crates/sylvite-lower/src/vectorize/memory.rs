@@ -4,13 +4,11 @@
 //! memory is padded, so a vector that starts inside it may run past its end.
 
 use super::affine::{Affine, Lanes};
+use super::deinterleave::pick;
 use super::widen::{Mask, Widener};
-use super::{shuffle, spread};
+use super::{LONGEST_STRIDE, shuffle, spread};
 use sylvite_ir::{Args, ArrayId, ExprId, Linear, Op, Stmt, Type, VectorStore};
 use sylvite_runtime::abi::SCRATCH_PADDING;
-
-/// Elements further apart than this are gathered.
-const LONGEST_STRIDE: i64 = 8;
 
 impl Widener<'_> {
     fn element(&self, array: ArrayId) -> Type {
@@ -35,6 +33,8 @@ impl Widener<'_> {
         match (stride, self.mask) {
             (Some(1), _) if self.private.contains_key(&array) => self.consecutive(array, index.base, count, None),
             (Some(1), Mask::Where(active)) => self.consecutive(array, index.base, count, Some(active)),
+            // These become whole vectors later, once it is known which of them are neighbours.
+            (Some(2..=LONGEST_STRIDE), Mask::All) => self.gather(array, index),
             (Some(stride), Mask::All | Mask::First(_)) if stride != 0 && stride.abs() <= LONGEST_STRIDE => {
                 self.strided(array, index.base, stride)
             }
@@ -51,8 +51,7 @@ impl Widener<'_> {
         let length = (count - 1) * step + 1;
         let position = |lane: usize| if stride > 0 { lane * step } else { length - 1 - lane * step };
         let first = ir.offset(base, -(position(0) as i64));
-        let mut picked = None;
-        for start in (0..length).step_by(count).map(|start| start.min(length - count)) {
+        pick(ir, count, length, position, |start| {
             let mask = match self.mask {
                 Mask::First(active) if stride < 0 || !self.is_padded_for(array, length) => {
                     let used = ir.offset(ir.mul(ir.offset(active, -1), ir.index(step as i64)), 1);
@@ -62,16 +61,8 @@ impl Widener<'_> {
                 }
                 _ => None,
             };
-            let chunk = self.consecutive(array, ir.offset(first, start as i64), self.lanes.count, mask)?;
-            let within = |lane: usize| position(lane).checked_sub(start).filter(|&at| at < count);
-            picked = Some(match picked {
-                None => shuffle(ir, chunk, chunk, (0..count).map(|lane| within(lane).unwrap_or(0))),
-                Some(so_far) => {
-                    shuffle(ir, so_far, chunk, (0..count).map(|lane| within(lane).map_or(lane, |at| count + at)))
-                }
-            });
-        }
-        picked
+            self.consecutive(array, ir.offset(first, start as i64), self.lanes.count, mask)
+        })
     }
 
     /// An index that rises with the lane, and not far, as at a clamped edge or in upsampling: loads the elements
@@ -157,10 +148,13 @@ impl Widener<'_> {
     /// A scalar index and the offsets from it, 32 bits wide if they can be.
     fn scattered(&self, array: ArrayId, index: &Affine) -> (ExprId, ExprId) {
         let width = self.lanes.width(self.lanes.range(index));
-        match width == Type::I64 && self.context.compact.contains(&array) {
-            true => (self.ir.index(0), self.lanes.whole(index, Type::I32)),
-            false => (index.base, self.lanes.offsets(index, width)),
+        if width == Type::I32 || !self.context.compact.contains(&array) {
+            return (index.base, self.lanes.offsets(index, width));
         }
+        // A valid index fits 32 bits. Others that are a fixed distance from it share its offsets.
+        let mut anchors = self.anchors.borrow_mut();
+        let anchor = *anchors.entry((array, self.active(), self.lanes.offsets(index, Type::I64))).or_insert(index.base);
+        (self.ir.sub(index.base, anchor), self.lanes.whole(&Affine { base: anchor, ..index.clone() }, Type::I32))
     }
 
     fn gather(&self, array: ArrayId, index: &Affine) -> Option<ExprId> {

@@ -4,10 +4,12 @@
 //! has no reasonable instruction for stays a scalar loop, which gives the same result.
 
 mod affine;
+mod deinterleave;
 mod interleave;
 mod memory;
 mod widen;
 
+pub(crate) use deinterleave::deinterleave;
 pub(crate) use interleave::interleave;
 
 use crate::{Program, Report};
@@ -85,4 +87,13 @@ pub(crate) fn shuffle(ir: &Ir, a: ExprId, b: ExprId, lanes: impl IntoIterator<It
         return a;
     }
     ir.raw(Op::Shuffle(ir.shuffle_id(&lanes)), ir.ty(a).with_lanes(lanes.len() as u16), &[a, b])
+}
+
+/// Elements further apart than this are gathered and scattered.
+const LONGEST_STRIDE: i64 = 8;
+
+/// The distance between neighbouring `offsets`, if it is one small constant.
+pub(crate) fn small_stride(ir: &Ir, offsets: ExprId) -> Option<i64> {
+    let [_, stride] = ir.operands(offsets, Op::Mul).filter(|&[lanes, _]| ir.op(lanes) == Op::Iota)?;
+    ir.as_int(stride).filter(|stride| (2..=LONGEST_STRIDE).contains(stride))
 }

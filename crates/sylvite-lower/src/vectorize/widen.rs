@@ -3,6 +3,7 @@
 use super::affine::{Affine, Lanes};
 use super::{Context, spread};
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use sylvite_ir::{
     Allocation, Args, ArrayId, Block, Combine, ExprId, ExprMap, Ir, Loop, LoopKind, Op, Range, Stmt, Store, StoreMode,
     Type, VarId,
@@ -26,6 +27,8 @@ enum Value {
     Index(Affine),
 }
 
+type Access = (ArrayId, Option<ExprId>, ExprId);
+
 pub(super) struct Widener<'a> {
     pub ir: &'a Ir,
     pub context: &'a Context<'a>,
@@ -35,6 +38,8 @@ pub(super) struct Widener<'a> {
     /// The arrays that are allocated inside the loop, with the mask at that point. Each lane has its own copy, and
     /// the copies are interleaved.
     pub private: FxHashMap<ArrayId, Mask>,
+    /// In the present statement, the base of the first access to each array with each mask and vector part.
+    pub anchors: RefCell<FxHashMap<Access, ExprId>>,
     /// The variables that differ by lane.
     vars: FxHashMap<VarId, Value>,
     /// Valid for one mask.
@@ -51,12 +56,11 @@ pub(super) fn widen(context: &Context, looped: &Loop, count: u16) -> Option<Bloc
         lane: looped.var,
         mask: if full { Mask::All } else { Mask::First(looped.extent) },
         private: FxHashMap::default(),
+        anchors: RefCell::default(),
         vars: FxHashMap::from_iter([(looped.var, Value::Index(lanes.vector(lanes.iota())))]),
         done: ExprMap::default(),
     };
-    let body = widener.block(&looped.body)?;
-    let any = ir.le(ir.index(1), looped.extent);
-    Some(if ir.as_bool(any) == Some(true) { body } else { vec![Stmt::when(any, body)] })
+    widener.block(&looped.body)
 }
 
 impl Widener<'_> {
@@ -88,6 +92,7 @@ impl Widener<'_> {
 
     fn stmt(&mut self, stmt: &Stmt, out: &mut Block) -> Option<()> {
         let ir = self.ir;
+        self.anchors.get_mut().clear();
         let widened = match stmt {
             Stmt::For(looped) if looped.kind == LoopKind::Serial => Stmt::For(Loop {
                 min: self.uniform(looped.min)?,
@@ -101,12 +106,12 @@ impl Widener<'_> {
                 Value::Plain(vector) => {
                     let kept = keep(ir, vector, out);
                     self.vars.insert(*var, Value::Plain(kept));
- return Some(());
+                    return Some(());
                 }
                 Value::Index(index) => {
                     let kept = keep(ir, self.lanes.whole(&index, self.lanes.width(ir.range(*value))), out);
                     self.vars.insert(*var, Value::Index(self.lanes.vector(kept)));
- return Some(());
+                    return Some(());
                 }
             },
             Stmt::Store(store) => self.store_stmt(store)?,
