@@ -1,6 +1,7 @@
 //! Turns a Sylvite algorithm and its schedule into loops. [`lower`] is the list of passes.
 
 mod bounds;
+pub mod check;
 mod constraints;
 mod effects;
 mod flatten;
