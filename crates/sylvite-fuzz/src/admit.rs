@@ -2,6 +2,7 @@
 
 use crate::outcome::generalize;
 use crate::{Case, Failure, Outcome};
+use std::cell::OnceCell;
 use sylvite::{Error, ExternalCall, ExternalFn, Pipeline, Result, Target};
 use sylvite_ir::Type;
 use sylvite_ir::eval::cast;
@@ -14,6 +15,26 @@ pub(crate) struct Admitted {
     pub snapshot: Snapshot,
     /// The usual variant, for any layout.
     pub program: Program,
+    careful: OnceCell<Result<Program>>,
+    unscheduled: OnceCell<Result<Program>>,
+}
+
+impl Admitted {
+    pub fn careful(&self) -> Result<&Program> {
+        self.careful
+            .get_or_init(|| lower(&self.snapshot, self.program.variant.target, true))
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    /// The careful variant of the algorithm alone.
+    pub fn unscheduled(&self) -> Result<&Program> {
+        let bare = || Snapshot { schedule: Vec::new(), ..self.snapshot.clone() };
+        self.unscheduled
+            .get_or_init(|| lower(&bare(), self.program.variant.target, true))
+            .as_ref()
+            .map_err(Error::clone)
+    }
 }
 
 /// The one external function. It mixes the two points of its source that are one step away along every axis.
@@ -33,7 +54,7 @@ fn diagonal(call: ExternalCall<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn lower(snapshot: &Snapshot, target: Target, careful: bool) -> Result<Program> {
+fn lower(snapshot: &Snapshot, target: Target, careful: bool) -> Result<Program> {
     lower_to_loops(snapshot, &Variant { careful, ..Variant::new(target) })
 }
 
@@ -49,7 +70,10 @@ pub(crate) fn admit(case: &Case, outcome: &mut Outcome) -> Result<Option<Admitte
         });
         let is_well_formed = parsed.is_ok();
         let error = match parsed.and_then(|parsed| Ok((lower(&parsed.0, case.target, false)?, parsed))) {
-            Ok((program, (snapshot, pipeline))) => return Ok(Some(Admitted { pipeline, snapshot, program })),
+            Ok((program, (snapshot, pipeline))) => {
+                let (careful, unscheduled) = Default::default();
+                return Ok(Some(Admitted { pipeline, snapshot, program, careful, unscheduled }));
+            }
             Err(error) => error,
         };
         let directives: Vec<usize> = (first..lines.len()).filter(|&line| lines[line].contains('(')).collect();

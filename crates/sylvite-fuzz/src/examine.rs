@@ -1,17 +1,19 @@
 //! Runs cases, and judges what they do.
 
-use crate::admit::{Admitted, admit, lower};
+use crate::admit::{Admitted, admit};
 use crate::arguments::{Arguments, Array};
 use crate::dice::Dice;
 use crate::guarded::Guarded;
 use crate::outcome::generalize;
 use crate::values::same;
 use crate::{Backend, Call, Case, Coverage, Executable, Failure, Outcome};
-use std::cell::LazyCell;
 use sylvite::{Buffer, Error, Report, Result, Scalar, Signature, View};
 use sylvite_ir::eval::Tape;
-use sylvite_lang::Snapshot;
 use sylvite_lower::Program;
+use sylvite_lower::check::{self, Options, Stop};
+
+/// Enough for a small call of most programs.
+const MOST_CHECKED_STEPS: u64 = 100_000;
 
 /// Parts of the messages with which a schedule may refuse a call: its assertions, and the stated limits.
 const EXCUSES: [&str; 8] = [
@@ -64,17 +66,19 @@ fn count_passes(report: Report, outcome: &mut Outcome) {
 fn run(case: &Case, subject: &Admitted, executable: &dyn Executable, outcome: &mut Outcome) -> Result<(), Failure> {
     count_passes(executable.report(), outcome);
     let queries = subject.pipeline.queries().map_err(|error| unexpected("the bounds query failed", &error))?;
-    let unscheduled =
-        LazyCell::new(|| lower(&Snapshot { schedule: Vec::new(), ..subject.snapshot.clone() }, case.target, true));
     for call in &case.calls {
         let verdict = match Arguments::new(call, &subject.program.signature, &queries) {
-            Ok(arguments) => Trial { subject, call, arguments }.judge(executable, || unscheduled.as_ref().ok()),
+            Ok(arguments) => Trial { subject, call, arguments }.judge(executable, outcome),
             Err(error) => Ok(format!("skipped: {}", generalize(error.message()))),
         };
         let verdict = verdict.map_err(|failure| Failure::new(failure.kind, format!("{}; {call}", failure.detail)))?;
         outcome.count("calls", verdict);
     }
     Ok(())
+}
+
+fn is_requirement(error: &Error) -> bool {
+    error.message().starts_with("a requirement of")
 }
 
 fn unexpected(what: &str, error: &Error) -> Failure {
@@ -90,28 +94,56 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     /// Says how the call ended, if that is how it should.
-    fn judge<'p>(
-        &self,
-        executable: &dyn Executable,
-        unscheduled: impl Fn() -> Option<&'p Program>,
-    ) -> Result<String, Failure> {
+    fn judge(&self, executable: &dyn Executable, outcome: &mut Outcome) -> Result<String, Failure> {
+        // The checking mode goes first, since it can explain what in machine code is only a crash.
+        let checked = self.check(outcome)?;
         let (result, outputs) = self.call_guarded(executable)?;
         if let Err(error) = &result
-            && !error.message().starts_with("a requirement of")
+            && !is_requirement(error)
         {
-            return self.judge_refusal(error, unscheduled);
+            return self.judge_refusal(error);
         }
         if self.arguments.is_short {
             return Err(Failure::new("an input that is too small was accepted", "the bounds query asks for more"));
         }
         let mut expected = self.arguments.fresh_outputs();
-        match (result, self.interpret(&mut expected)) {
-            (Ok(()), Ok(())) => self.compare("mismatch", outputs.iter().map(Guarded::view), &expected)?,
-            (Err(_), Err(_)) => return Ok("failed a requirement, as in the interpreter".to_owned()),
-            (Err(error), Ok(())) => return Err(unexpected("only the compiled code failed", &error)),
-            (Ok(()), Err(error)) => return Err(unexpected("only the interpreter failed", &error)),
+        let reference = self.interpret(&mut expected).map(|()| expected);
+        if let Some(checked) = checked {
+            let views = checked.as_ref().map(|outputs| outputs.iter().map(Buffer::view).collect());
+            self.compare("the checking mode", views, &reference)?;
         }
-        Ok(if expected.iter().all(|output| output.view().is_empty()) { "empty" } else { "matched" }.to_owned())
+        self.compare(
+            "compiled code",
+            result.as_ref().map(|()| outputs.iter().map(Guarded::view).collect()),
+            &reference,
+        )?;
+        Ok(match reference {
+            Ok(outputs) if outputs.iter().all(|output| output.view().is_empty()) => "empty",
+            Ok(_) => "matched",
+            Err(_) => "failed a requirement, as in the interpreter",
+        }
+        .to_owned())
+    }
+
+    /// What the checking mode computes; `None` if it takes too long or meets an assertion.
+    fn check(&self, outcome: &mut Outcome) -> Result<Option<Result<Vec<Buffer>>>, Failure> {
+        let (args, mut outputs) = (self.arguments.plain(), self.arguments.fresh_outputs());
+        let options = Options { backward: self.call.data % 2 == 1, most_steps: MOST_CHECKED_STEPS, print: &|_| {} };
+        let mut views: Vec<_> = outputs.iter_mut().map(Buffer::view_mut).collect();
+        let mut run = |program| check::run(program, &args, &mut views, &options);
+        let result = match run(&self.subject.program) {
+            Err(Stop::NeedsCare) => self.subject.careful().map_err(Stop::Failed).and_then(run),
+            result => result,
+        };
+        outcome.count("checking mode", if result == Err(Stop::TooLong) { "gave up" } else { "finished" });
+        match result {
+            Ok(_) => Ok(Some(Ok(outputs))),
+            Err(Stop::Trap(fault, text)) => Err(Failure::new(format!("trap, {fault:?}"), text)),
+            Err(Stop::Failed(error)) if is_requirement(&error) => Ok(Some(Err(error))),
+            Err(Stop::Failed(error)) => self.judge_refusal(&error).map(|_| None),
+            Err(Stop::NeedsCare) => Err(Failure::new("the careful variant makes an assumption", "it does not hold")),
+            Err(Stop::TooLong) => Ok(None),
+        }
     }
 
     fn signature(&self) -> &Signature {
@@ -137,11 +169,7 @@ impl Trial<'_> {
         sylvite_lang::interpret(algorithm, has_fma, &self.arguments.plain(), &mut outputs, &|_| {})
     }
 
-    fn judge_refusal<'p>(
-        &self,
-        error: &Error,
-        unscheduled: impl Fn() -> Option<&'p Program>,
-    ) -> Result<String, Failure> {
+    fn judge_refusal(&self, error: &Error) -> Result<String, Failure> {
         let message = error.message();
         if let Some(excuse) = EXCUSES.iter().find(|excuse| message.contains(*excuse)) {
             return Ok(format!("stopped by an assertion or limit: {excuse}"));
@@ -151,8 +179,8 @@ impl Trial<'_> {
         if self.signature().inputs().any(|decl| is_fitted(&decl.name) && blames(&decl.name)) {
             return Err(Failure::new("the input that the bounds query asks for was refused", message));
         }
-        match unscheduled() {
-            Some(program) if self.passes_checks(program) => Err(unexpected("the schedule made a call fail", error)),
+        match self.subject.unscheduled() {
+            Ok(program) if self.passes_checks(program) => Err(unexpected("the schedule made a call fail", error)),
             _ => Ok(format!("refused: {}", generalize(message))),
         }
     }
@@ -166,12 +194,18 @@ impl Trial<'_> {
             .is_ok_and(|words| !Tape::new(&program.ir, &conditions).evaluate(|var| words[var.index()]).contains(&0))
     }
 
-    fn compare<'v>(
+    fn compare(
         &self,
-        kind: &str,
-        actual: impl Iterator<Item = View<'v>>,
-        expected: &[Buffer],
+        who: &str,
+        actual: Result<Vec<View>, &Error>,
+        expected: &Result<Vec<Buffer>>,
     ) -> Result<(), Failure> {
+        let (actual, expected) = match (actual, expected) {
+            (Ok(actual), Ok(expected)) => (actual, expected),
+            (Err(_), Err(_)) => return Ok(()),
+            (Err(error), Ok(_)) => return Err(unexpected(&format!("{who} failed, but not the interpreter"), error)),
+            (Ok(_), Err(error)) => return Err(unexpected(&format!("the interpreter failed, but not {who}"), error)),
+        };
         for ((decl, actual), expected) in self.signature().outputs.iter().zip(actual).zip(expected) {
             let expected = expected.view();
             let words = |point: &[i32]| [&actual, &expected].map(|view| view.word(point).expect("it is inside"));
@@ -180,7 +214,7 @@ impl Trial<'_> {
                 let [is, ought] = words(&point).map(|word| Scalar::from_word(decl.element, word));
                 let (name, others) = (&decl.name, wrong.count());
                 let detail = format!("`{name}` at {point:?} is {is}, not {ought}, and {others} more points differ");
-                return Err(Failure::new(kind, detail));
+                return Err(Failure::new(format!("mismatch in {who}"), detail));
             }
         }
         Ok(())

@@ -81,7 +81,11 @@ impl fmt::Display for Tally {
         events.sort_by_key(|&((heading, _), count)| (heading, std::cmp::Reverse(count)));
         for section in events.chunk_by(|a, b| a.0.0 == b.0.0) {
             let heading = section[0].0.0;
-            let whole = if heading == "calls" { section.iter().map(|event| event.1).sum() } else { self.programs() };
+            let whole = if ["calls", "checking mode"].contains(&heading) {
+                section.iter().map(|event| event.1).sum()
+            } else {
+                self.programs()
+            };
             writeln!(f, "\n{heading}")?;
             for ((_, what), count) in section {
                 writeln!(f, "{count:8} {:5.1}%  {what}", 100.0 * *count as f64 / whole as f64)?;

@@ -21,6 +21,8 @@ pub(super) struct Algorithm<'a> {
     /// How many reads so far multiply the size of their source.
     pub enlargements: usize,
     pub domains: usize,
+    /// Whether a domain's size comes with the call.
+    pub has_open_domain: bool,
     pub irregular_percent: usize,
     pub exotic_percent: usize,
     usual_type: Type,
@@ -40,6 +42,7 @@ impl<'a> Algorithm<'a> {
             is_local: true,
             enlargements: 0,
             domains: 0,
+            has_open_domain: false,
             irregular_percent: dice.pick(&[0, 10, 30, 60]),
             exotic_percent: dice.pick(&[0, 20, 50, 90]),
             usual_type: any_type(dice),
@@ -49,13 +52,13 @@ impl<'a> Algorithm<'a> {
         algorithm
             .lines
             .extend(["n: i32", "k: bool", &format!("s: {}", algorithm.scalar_type)].map(|p| format!("param {p}")));
-        algorithm.build(dice.pick(&[2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 8]));
+        algorithm.build(dice.pick(&[2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 6, 7, 8]));
         algorithm
     }
 
     fn build(&mut self, count: usize) {
         let dice = self.dice;
-        let (update_percent, mut unread) = (dice.pick(&[0, 15, 30, 50]), vec![self.input()]);
+        let (update_percent, mut unread) = (dice.pick(&[0, 0, 20, 50]), vec![self.input()]);
         let mut sources = Vec::new();
         for position in 0..count {
             let is_last = position + 1 == count;
@@ -105,7 +108,7 @@ impl<'a> Algorithm<'a> {
         let id = self.funcs.len();
         let (name, axes, ty) = (format!("in{id}"), self.some_axes(if id == 0 { 0 } else { 35 }), self.some_type());
         self.lines.push(format!("input {name}: {ty}[{}]", axes.join(", ")));
-        let is_bounded = !axes.is_empty() && self.dice.percent(45);
+        let is_bounded = !axes.is_empty() && self.dice.percent(35);
         self.add(name, axes, &[ty], if is_bounded { Role::BoundedInput } else { Role::FittedInput }, Vec::new());
         if is_bounded {
             self.boundary(format!("edge{id}"), id);

@@ -15,7 +15,7 @@ const TAILS: [&str; 9] = [
     "shift_inwards_and_blend",
 ];
 
-const LANES: [i32; 16] = [2, 3, 4, 4, 4, 5, 7, 8, 8, 8, 8, 12, 16, 16, 32, 64];
+const LANES: [i32; 20] = [2, 2, 3, 3, 4, 4, 4, 4, 4, 5, 7, 8, 8, 8, 8, 12, 16, 16, 32, 64];
 
 /// Some loops, and the directives that made them so.
 #[derive(Clone)]
@@ -32,12 +32,17 @@ pub(super) struct Nest<'a> {
 }
 
 impl<'a> Nest<'a> {
+    /// Loops as the algorithm has them.
+    pub fn plain(dice: &'a Dice, loops: Vec<Loop>) -> Self {
+        Nest { dice, loops, directives: Vec::new(), commutes: false, is_atomic: false, names: 0 }
+    }
+
     /// `can_grow` says whether there is room for more copies of the body.
-    pub fn new(dice: &'a Dice, loops: Vec<Loop>, algebra: Algebra, can_grow: bool) -> Self {
+    pub fn random(dice: &'a Dice, loops: Vec<Loop>, algebra: Algebra, can_grow: bool) -> Self {
         let commutes = algebra == Algebra::Commutative;
         let is_atomic = commutes && dice.percent(40);
         let directives = Vec::from_iter(is_atomic.then(|| "atomic()".to_owned()));
-        let mut nest = Nest { dice, loops, directives, commutes, is_atomic, names: 0 };
+        let mut nest = Nest { directives, commutes, is_atomic, ..Nest::plain(dice, loops) };
         if nest.loops.is_empty() {
             return nest;
         }

@@ -9,7 +9,7 @@ use crate::{Call, Coverage};
 use std::collections::HashMap;
 
 /// The most copies of a function's code, and about the most times that it runs for each point of the output.
-const MOST_COPIES: u64 = 6;
+const MOST_COPIES: u64 = 4;
 const MOST_RUNS: u64 = 1500;
 
 /// A loop in which functions can be computed.
@@ -56,6 +56,8 @@ struct Scheduler<'a> {
     /// Whether functions tend to follow their consumers into one loop, and to be stored outside it.
     slides: bool,
     inline_percent: usize,
+    /// How many stages get directives for their loops. Those make most of the code, so a long pipeline has fewer.
+    shaped_percent: usize,
 }
 
 impl Site {
@@ -97,8 +99,18 @@ pub(super) fn schedule(dice: &Dice, mut funcs: Vec<Func>, calls: &mut [Call]) ->
     let mut lines = derive(dice, &mut funcs);
     lines.extend(dice.percent(8).then(|| pin_output(dice, &funcs, calls)).flatten());
     let (slides, inline_percent) = (dice.percent(35), dice.pick(&[0, 15, 40]));
-    let mut scheduler =
-        Scheduler { dice, funcs: &funcs, lines, demands: HashMap::new(), partner: None, slides, inline_percent };
+    let stages: usize = funcs.iter().filter(|func| !func.is_input()).map(|func| func.stages.len()).sum();
+    let shaped_percent = dice.pick(&[100, 150, 200, 400]) / stages;
+    let mut scheduler = Scheduler {
+        dice,
+        funcs: &funcs,
+        lines,
+        demands: HashMap::new(),
+        partner: None,
+        slides,
+        inline_percent,
+        shaped_percent,
+    };
     (0..funcs.len()).rev().filter(|&id| !funcs[id].is_input()).for_each(|id| scheduler.function(id));
     scheduler.lines
 }
@@ -185,7 +197,7 @@ impl<'a> Scheduler<'a> {
         for (position, stage) in func.stages.iter().enumerate() {
             let mut sites = demand.sites.clone();
             if position > 0 && self.dice.percent(30) {
-                let nest = Nest::new(self.dice, stage.loops.clone(), stage.algebra, false);
+                let nest = Nest::random(self.dice, stage.loops.clone(), stage.algebra, false);
                 nest.directives.iter().for_each(|directive| self.say(&func.stage_name(position), directive));
                 sites.splice(0..0, sites_of(func, position, &nest.loops, (demand.copies, demand.runs)));
             }
@@ -260,7 +272,7 @@ impl<'a> Scheduler<'a> {
         {
             self.say(
                 name,
-                format!("fold_storage({axis}, {})", dice.pick(&["5", "7", "8", "12", "16", "32", "(n + 8)"])),
+                format!("fold_storage({axis}, {})", dice.pick(&["5", "8", "9", "12", "16", "32", "80", "(n + 12)"])),
             );
         }
         self.layout(func, stored.is_none() && within.first().is_some_and(|site| site.of.most.is_some()));
@@ -286,7 +298,7 @@ impl<'a> Scheduler<'a> {
             16 => format!("bound({axis}, -200, 500)"),
             17 => format!("bound_extent({axis}, {})", dice.pick(&[16, 100])),
             18..=20 => format!("store_in({})", dice.pick(&["heap", "stack"])),
-            22..=33 if is_small => "store_in(register)".to_owned(),
+            22..=27 if is_small => "store_in(register)".to_owned(),
             21 => format!("trace_{}()", dice.pick(&["loads", "stores", "realizations"])),
             _ => return,
         };
@@ -313,9 +325,14 @@ impl<'a> Scheduler<'a> {
             let joined = partner.take().filter(|_| position == 0 || (has_every_axis && dice.percent(40)));
             let mut nest = match &joined {
                 Some(partner) => partner.nest.clone(),
-                None => Nest::new(dice, stage.loops.clone(), stage.algebra, copies <= 2),
+                None if stage.algebra == Algebra::Commutative
+                    || dice.percent(self.shaped_percent / copies as usize) =>
+                {
+                    Nest::random(dice, stage.loops.clone(), stage.algebra, copies == 1)
+                }
+                None => Nest::plain(dice, stage.loops.clone()),
             };
-            let is_specialized = joined.is_none() && copies <= 2 && dice.percent(7);
+            let is_specialized = joined.is_none() && copies == 1 && dice.percent(4);
             if is_specialized {
                 self.specialize(&mut nest);
             }

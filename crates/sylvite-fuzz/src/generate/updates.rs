@@ -47,6 +47,7 @@ impl Algorithm<'_> {
                 }
                 _ => (format!("({}, {most})", dice.pick(&[0, 0, -1, 1, 2])), Some(most), most),
             };
+            self.has_open_domain |= most.is_none();
             ranges.push(range);
             domain.loops.push(Loop::reducing(format!("{}.{axis}", domain.name), most));
             domain.points *= points as u64;
