@@ -77,6 +77,13 @@ fn run(case: &Case, subject: &Admitted, executable: &dyn Executable, outcome: &m
     Ok(())
 }
 
+/// Such an output tests little, so the generator should seldom make one.
+fn is_flat(output: &Buffer) -> bool {
+    let view = output.view();
+    let words: Vec<_> = view.points().map(|point| view.word(&point)).collect();
+    words.len() > 16 && words.iter().all(|&word| word == words[0])
+}
+
 fn is_requirement(error: &Error) -> bool {
     error.message().starts_with("a requirement of")
 }
@@ -119,6 +126,7 @@ impl Trial<'_> {
         )?;
         Ok(match reference {
             Ok(outputs) if outputs.iter().all(|output| output.view().is_empty()) => "empty",
+            Ok(outputs) if outputs.iter().all(is_flat) => "matched, but each output has only one value",
             Ok(_) => "matched",
             Err(_) => "failed a requirement, as in the interpreter",
         }

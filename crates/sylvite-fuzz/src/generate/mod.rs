@@ -8,6 +8,7 @@ mod derived;
 mod loops;
 mod outline;
 mod reads;
+mod reckless;
 mod schedule;
 mod updates;
 mod values;

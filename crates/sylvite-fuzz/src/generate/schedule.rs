@@ -4,6 +4,7 @@
 use super::derived::derive;
 use super::loops::Nest;
 use super::outline::{Algebra, Func, Loop, Role};
+use super::reckless::reckless;
 use crate::dice::Dice;
 use crate::{Call, Coverage};
 use std::collections::HashMap;
@@ -96,7 +97,8 @@ pub(super) fn schedule(dice: &Dice, mut funcs: Vec<Func>, calls: &mut [Call]) ->
     if funcs.len() <= 4 && dice.percent(6) {
         return Vec::new();
     }
-    let mut lines = derive(dice, &mut funcs);
+    let mut lines = Vec::from_iter(reckless(dice, &funcs).filter(|_| dice.percent(8)));
+    lines.extend(derive(dice, &mut funcs));
     lines.extend(dice.percent(8).then(|| pin_output(dice, &funcs, calls)).flatten());
     let (slides, inline_percent) = (dice.percent(35), dice.pick(&[0, 15, 40]));
     let stages: usize = funcs.iter().filter(|func| !func.is_input()).map(|func| func.stages.len()).sum();
@@ -259,7 +261,12 @@ impl<'a> Scheduler<'a> {
         }
         if is_async {
             self.say(name, "async()");
-            if hoisted.is_some() && stored.is_none() && !func.axes.is_empty() && within[0].of.copies == 1 {
+            if hoisted.is_some()
+                && stored.is_none()
+                && !self.slides
+                && !func.axes.is_empty()
+                && within[0].of.copies == 1
+            {
                 self.say(name, format!("ring_buffer({})", dice.within(2..=3)));
             }
         }
