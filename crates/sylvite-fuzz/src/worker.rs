@@ -54,7 +54,7 @@ impl Process {
         let mut command = Command::new(program);
         command.arg("serve").stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
         // Parallel loops must have threads to race on, even on one core.
-        command.env("SYLVITE_NUM_THREADS", "2");
+        command.env("SYLVITE_NUM_THREADS", "2").env("SYLVITE_CACHE_DIR", "");
         let (child, (sender, lines)) = (command.spawn()?, mpsc::channel());
         std::thread::spawn(move || {
             let mut lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);

@@ -5,14 +5,14 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 use sylvite_runtime::Location;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub struct $name(u32);
 
         impl $name {
@@ -60,7 +60,7 @@ impl ArrayId {
 pub type Args = SmallVec<[ExprId; 4]>;
 
 /// What is known of a variable.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct VarInfo {
     /// For printing only.
     pub name: Arc<str>,
@@ -73,7 +73,7 @@ pub struct VarInfo {
 }
 
 /// What is known of an array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct ArrayInfo {
     /// For printing only.
     pub name: Arc<str>,
@@ -86,7 +86,7 @@ pub struct ArrayInfo {
 }
 
 /// A message with gaps for values.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Message {
     /// The text before, between and after the values.
     pub pieces: Vec<String>,
@@ -148,6 +148,15 @@ pub struct Ir {
     tables: RefCell<Tables>,
     /// Whether [`Op::MulAdd`] rounds once. Constants fold as the target would compute them.
     pub has_fma: bool,
+}
+
+/// Arenas that were built by the same steps hash alike.
+impl Hash for Ir {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Tables { nodes, vars, arrays, messages, shuffles, .. } = &*self.tables.borrow();
+        nodes.iter().for_each(|node| (node.op, node.ty, &node.args[..]).hash(state));
+        (nodes.len(), vars, arrays, messages, shuffles, self.has_fma).hash(state);
+    }
 }
 
 impl Ir {

@@ -134,7 +134,7 @@ fn apply_to_floats(op: Op, ty: Type, words: [u64; 3], has_fma: bool) -> u64 {
 }
 
 /// One operation of a [`Tape`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Step {
     /// What it does.
     pub op: Op,
@@ -146,7 +146,7 @@ pub struct Step {
 }
 
 /// Scalar expressions as a list of steps, each shared subexpression once. It does not need the arena.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Tape {
     steps: Vec<Step>,
     roots: Vec<u32>,

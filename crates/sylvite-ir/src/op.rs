@@ -4,7 +4,7 @@ use crate::math::MathFn;
 use crate::{ArrayId, MessageId, ShuffleId, VarId};
 
 /// What an expression node does. Operands have the node's own type unless stated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Op {
     /// These bits, in every lane.
     Const(u64),
@@ -116,12 +116,14 @@ pub enum Op {
     /// The elements at the index `a` plus each lane of `b`. An optional mask `c` says which lanes may be read.
     /// Without one, the result may have a multiple of the lanes of `b`: each then starts a run of elements.
     Gather(ArrayId),
+    /// For two vectors of i16 with twice its lanes, the i32 sum of the products of each neighbouring pair.
+    PairProducts,
     /// Combines the lanes of a vector, in any order.
     Reduce(Combine),
 }
 
 /// An operation that is associative and commutative (on floats, but for rounding).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs)]
 pub enum Combine {
     Add,
@@ -189,6 +191,7 @@ impl Op {
                     | FirstLanes
                     | Shuffle(_)
                     | Permute
+                    | PairProducts
                     | Reduce(_)
             )
     }

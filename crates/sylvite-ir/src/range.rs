@@ -3,7 +3,7 @@
 use crate::{ExprId, Ir, Op, Type};
 
 /// The integers from `lo` to `hi`, both included. A bool counts as 0 or 1, and a float as its bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     /// The least value.
     pub lo: i128,
@@ -95,7 +95,7 @@ pub(crate) fn of_node(ir: &Ir, op: Op, ty: Type, args: &[ExprId]) -> Range {
         Op::Var(var) => ir.var_info(var).range,
         Op::Load(array) | Op::LoadVector(array) | Op::Gather(array) => ir.array_info(array).range,
         Op::Iota => Range::new(0, ty.lanes - 1),
-        Op::Undef | Op::FirstLanes | Op::Address(_) | Op::Reduce(_) => whole,
+        Op::Undef | Op::FirstLanes | Op::PairProducts | Op::Address(_) | Op::Reduce(_) => whole,
         _ if ir.ty(args[0]).is_float() => whole,
         Op::Reinterpret if ir.ty(args[0]).lanes != ty.lanes => whole,
         Op::Cast if ty.is_bool() => decided(!arg(0).contains(0), arg(0) == Range::new(0, 0)),

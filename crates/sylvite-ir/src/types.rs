@@ -4,7 +4,7 @@ use std::fmt;
 use sylvite_runtime::ElementType;
 
 /// How the bits of a value are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
     /// True or false.
     Bool,
@@ -21,7 +21,7 @@ pub enum Kind {
 }
 
 /// The type of an expression. Only vectorized code has more than one lane.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Type {
     /// How the bits are read.
     pub kind: Kind,

@@ -163,6 +163,7 @@ fn is_well_typed(ir: &Ir, e: ExprId) -> bool {
         (Op::Require(_) | Op::Print(_), [condition, value, ..]) => *condition == Type::BOOL && *value == ty,
         (Op::Broadcast, [from]) => *from == ty.scalar(),
         (Op::FirstLanes, [Type::INDEX]) => ty.is_bool(),
+        (Op::PairProducts, [a, b]) => a == b && *a == Type::I16.with_lanes(2 * ty.lanes) && ty.scalar() == Type::I32,
         (Op::Iota, []) => ty.is_integer(),
         (Op::Shuffle(id), [a, b]) => {
             let lanes = ir.shuffle_lanes(id);

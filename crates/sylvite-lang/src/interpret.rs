@@ -20,6 +20,8 @@ type Point = SmallVec<[i32; 4]>;
 #[derive(Clone, Default)]
 struct Values {
     words: SmallVec<[u64; 2]>,
+    /// The values that `undef` left as the stage before had them. They are looked up only if the point is read.
+    kept: SmallVec<[u16; 2]>,
     fault: Option<Arc<Error>>,
 }
 
@@ -180,11 +182,12 @@ impl Interpreter<'_, '_> {
         let plan = &self.funcs[func];
         let pure = &plan.stages[stage].pure;
         let memory = &mut self.memory[func][stage];
-        if let Some(values) = memory.written.get(point) {
+        if let Some(values) = memory.written.get(point).filter(|values| values.kept.is_empty()) {
             return Ok(values.clone());
         }
         let slice = point.iter().zip(pure).map(|(&at, &pure)| if pure { at } else { 0 });
-        if stage == 0 || memory.started.insert(slice.collect()) {
+        if (stage == 0 && !memory.written.contains_key(point)) || (stage > 0 && memory.started.insert(slice.collect()))
+        {
             let pure_vars = plan.vars.iter().copied().zip(point.iter().copied()).zip(pure).filter(|(_, pure)| **pure);
             let bindings = pure_vars.map(|(binding, _)| binding).collect();
             match &plan.external {
@@ -192,10 +195,13 @@ impl Interpreter<'_, '_> {
                 None => self.run_stage(func, stage, bindings)?,
             }
         }
-        match self.memory[func][stage].written.get(point) {
-            Some(values) => Ok(values.clone()),
-            None => self.before(func, stage, point),
+        let Some(mut values) = self.memory[func][stage].written.get(point).cloned() else {
+            return self.before(func, stage, point);
+        };
+        for value in std::mem::take(&mut values.kept).into_iter().map(usize::from) {
+            values.words[value] = self.before(func, stage, point)?.words[value];
         }
+        Ok(values)
     }
 
     fn before(&mut self, func: FuncId, stage: usize, point: &[i32]) -> Result<Values> {
@@ -205,7 +211,7 @@ impl Interpreter<'_, '_> {
         let held = |value: usize| self.targets.get(&func).and_then(|targets| targets[value].view().word(point));
         Ok(Values {
             words: (0..self.funcs[func].types.len()).map(|value| held(value).unwrap_or(0)).collect(),
-            fault: None,
+            ..Values::default()
         })
     }
 
@@ -249,13 +255,12 @@ impl Interpreter<'_, '_> {
         let Some(point) = at.iter().map(|at| at.map(|word| word as i32)).collect::<Option<Point>>() else {
             return Ok(());
         };
-        let mut values =
-            Values { words: new.iter().map(|word| word.unwrap_or(0)).collect(), fault: fault.or(outcome.fault) };
-        if new.contains(&None) {
-            let old = if stage == 0 { self.before(func, 0, &point)? } else { self.after(func, stage, &point)? };
-            values.words = new.iter().zip(old.words).map(|(new, old)| new.unwrap_or(old)).collect();
-        }
-        self.memory[func][stage].written.insert(point, values);
+        let untouched =
+            || Values { words: SmallVec::from_elem(0, new.len()), kept: (0..new.len() as u16).collect(), fault: None };
+        let values = self.memory[func][stage].written.entry(point).or_insert_with(untouched);
+        values.words.iter_mut().zip(new).for_each(|(word, new)| *word = new.unwrap_or(*word));
+        values.kept.retain(|value| new[usize::from(*value)].is_none());
+        values.fault = fault.or(outcome.fault);
         Ok(())
     }
 
@@ -297,7 +302,7 @@ impl Interpreter<'_, '_> {
             outputs: &mut outputs.iter_mut().map(Buffer::view_mut).collect::<Vec<_>>(),
         })?;
         let words = outputs.iter().filter_map(|output| output.view().word(&point)).collect();
-        self.memory[func][0].written.insert(point, Values { words, fault });
+        self.memory[func][0].written.insert(point, Values { words, fault, ..Values::default() });
         Ok(())
     }
 

@@ -212,7 +212,7 @@ pub enum Align {
 }
 
 /// What to report while a pipeline runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs)]
 pub enum Trace {
     Loads,

@@ -24,3 +24,4 @@ pub use compile::{CodegenLevel, Format, Options, compile};
 pub use library::describe;
 pub use link::{Code, load};
 pub use machine::Machine;
+pub use search::own_binary;

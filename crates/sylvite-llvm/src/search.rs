@@ -15,6 +15,11 @@ pub(crate) fn named_by(setting: &Path) -> Vec<PathBuf> {
     if setting.is_dir() { libraries_in(setting) } else { vec![setting.to_owned()] }
 }
 
+/// The program or shared library that this code is part of.
+pub fn own_binary() -> Option<PathBuf> {
+    file_containing(own_binary as *const c_void).or_else(|| std::env::current_exe().ok())
+}
+
 /// What to try, in order, when the user names none.
 pub(crate) fn usual_places() -> impl Iterator<Item = PathBuf> {
     let ours = [file_containing(usual_places as *const c_void), std::env::current_exe().ok()];

@@ -1,8 +1,9 @@
 //! Checks the constraints on buffers at entry, and then takes them for granted, with what the variant knows.
 
+use crate::bounds::AsWritten;
 use crate::graph::Graph;
 use crate::{Failure, Program, Template};
-use sylvite_ir::{ExprId, ExprMap, Ir, Type};
+use sylvite_ir::{ExprId, ExprMap, Ir, Type, VarId};
 use sylvite_lang::schedule::{Action, Field};
 use sylvite_lang::{BufferDecl, Directive};
 use sylvite_runtime::{Error, Result};
@@ -35,14 +36,29 @@ pub(crate) fn apply(graph: &mut Graph, program: &mut Program) -> Result<()> {
     }
     check_tuple_shapes(program);
     let ir = &program.ir;
-    for &(var, word) in &program.variant.known {
-        let (var, value) = (ir.var(var), ir.constant(ir.var_info(var).ty, word));
-        if !program.facts.contains_key(&var) {
-            learn(ir, &mut program.facts, var, value);
-        }
-    }
+    substitute(graph, ir, replacement(ir, &program.facts))
+}
 
-    let mut replace = replacement(ir, &program.facts);
+/// Takes for granted what the variant knows. This comes after the checks at entry are settled, so that every variant
+/// accepts the same calls.
+pub(crate) fn specialize(graph: &mut Graph, as_written: &mut AsWritten, program: &mut Program) -> Result<()> {
+    let ir = &program.ir;
+    let constant = |&(var, word): &(VarId, u64)| (ir.var(var), ir.constant(ir.var_info(var).ty, word));
+    let mut known: ExprMap<ExprId> = program.variant.known.iter().map(constant).collect();
+    if known.is_empty() {
+        return Ok(());
+    }
+    known.retain(|var, _| !program.facts.contains_key(var));
+    known.iter().for_each(|(&var, &value)| learn(ir, &mut program.facts, var, value));
+    let mut simplified = |root| ir.map(root, &mut known, |_| true, |_, _| None);
+    for coverage in as_written.coverages.values_mut().map(std::rc::Rc::make_mut) {
+        let regions = [&mut coverage.required, &mut coverage.storage].into_iter().chain(&mut coverage.stages);
+        regions.for_each(|region| *region = region.map(&mut simplified));
+    }
+    substitute(graph, ir, simplified)
+}
+
+fn substitute(graph: &mut Graph, ir: &Ir, mut replace: impl FnMut(ExprId) -> ExprId) -> Result<()> {
     for func in &mut graph.funcs {
         (0..func.stages.len()).for_each(|stage| func.map_stage(stage, &mut replace));
     }

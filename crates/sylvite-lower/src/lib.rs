@@ -39,7 +39,8 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
     constraints::apply(&mut graph, &mut program)?;
     effects::skip_undefined(&mut graph, &program.ir);
     effects::carry_failures(&mut graph, &mut program);
-    let as_written = bounds::require(&mut graph, &mut program)?;
+    let mut as_written = bounds::require(&mut graph, &mut program)?;
+    constraints::specialize(&mut graph, &mut as_written, &mut program)?;
     observer.graph("requirements", &graph, &program);
 
     schedule::apply(&mut graph, &program.ir)?;
@@ -59,6 +60,7 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
 pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     let mut program = lower_to_loops(snapshot, variant)?;
     let mut observer = Observer::new();
+    observer.run("small jobs", &mut program, speed::keep_small_jobs_local)?;
     observer.run("partition", &mut program, partition::partition)?;
     observer.run("unroll", &mut program, unroll::unroll)?;
     observer.run("tidy", &mut program, tidy::tidy)?;
@@ -74,6 +76,7 @@ pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     observer.run("carry taps", &mut program, speed::carry_taps)?;
     observer.run("deinterleave", &mut program, vectorize::deinterleave)?;
     observer.run("merge gathers", &mut program, speed::merge_gathers)?;
+    observer.run("pair products", &mut program, speed::pair_products)?;
     observer.run("legalize", &mut program, legalize::legalize)?;
     Ok(program)
 }

@@ -66,7 +66,7 @@ pub enum Failure {
 }
 
 /// An error with gaps for values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Template {
     /// The cause and its place.
     pub message: Message,
@@ -76,7 +76,7 @@ pub struct Template {
 
 /// A box of an array that a host call is given. Its words are the first coordinate and extent of each axis, the
 /// address of its first element, and then for each axis the address of the next element along it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ViewSpec {
     /// The type of its elements.
     pub element: ElementType,
@@ -85,7 +85,7 @@ pub struct ViewSpec {
 }
 
 /// Something that generated code asks its host to do.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum HostSite {
     /// Fails. The words are values of these types, for the template's gaps.
@@ -98,13 +98,14 @@ pub enum HostSite {
     /// Reports an event. For a load or store the words are `rank` coordinates and a value of type `element`; for a
     /// realization, the first coordinate and extent of each axis.
     Trace { func: Arc<str>, value: usize, event: Trace, rank: usize, element: ElementType },
-    /// Runs foreign code. The words are the inputs, the outputs and then the scalars.
-    External { code: ExternalFn, inputs: Vec<ViewSpec>, outputs: Vec<ViewSpec>, scalars: Vec<ElementType> },
     /// If the cache holds `views` under `key` further words, copies them out and writes 1 to the i32 whose address
     /// is the last word. `cache` tells functions apart.
     Recall { cache: usize, views: Vec<ViewSpec>, key: usize },
     /// Copies `views` into the cache, under `key` further words.
     Remember { cache: usize, views: Vec<ViewSpec>, key: usize },
+    /// Runs foreign code. The words are the inputs, the outputs and then the scalars.
+    #[serde(skip)]
+    External { code: ExternalFn, inputs: Vec<ViewSpec>, outputs: Vec<ViewSpec>, scalars: Vec<ElementType> },
 }
 
 /// How often each transformation applied.

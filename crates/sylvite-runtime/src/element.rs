@@ -23,6 +23,7 @@ macro_rules! elements {
     ($($variant:ident $rust:ident $to_word:expr, $from_word:expr;)*) => {
         /// The type of a buffer's elements.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub enum ElementType {
             $(#[doc = concat!("`", stringify!($rust), "`")] $variant,)*
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 /// A line of the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Location {
     /// The file, as the user named it.
     pub file: Arc<str>,

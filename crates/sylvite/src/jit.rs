@@ -22,6 +22,13 @@ pub(crate) struct Native {
     _code: Code,
 }
 
+/// Machine code that is yet to be loaded.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct Objects {
+    files: Vec<Vec<u8>>,
+    frame: Tape,
+}
+
 fn machine(target: Target) -> Result<Machine> {
     let host = Machine::host()?;
     let (cpu, features) = match target.isa {
@@ -44,7 +51,7 @@ fn timed<T>(name: &str, step: impl FnOnce() -> T) -> T {
     result
 }
 
-pub(crate) fn compile(program: &Program) -> Result<Native> {
+pub(crate) fn compile(program: &Program) -> Result<Objects> {
     let (buffers, target): (Vec<_>, _) =
         (program.signature.buffers().map(|decl| decl.array).collect(), program.variant.target);
     let module = timed("emit", || llvm::generate(&program.ir, &program.body, &buffers, target));
@@ -59,7 +66,7 @@ pub(crate) fn compile(program: &Program) -> Result<Native> {
             eprintln!("{part}\n{}", String::from_utf8_lossy(&assembly.unwrap_or_default()));
         }
     }
-    let objects = timed("llvm", || {
+    let files = timed("llvm", || {
         let compile = |part: &String| sylvite_llvm::compile(part, &machine, &options);
         std::thread::scope(|scope| {
             let others: Vec<_> = parts[1..].iter().map(|part| scope.spawn(|| compile(part))).collect();
@@ -68,8 +75,14 @@ pub(crate) fn compile(program: &Program) -> Result<Native> {
             [compile(&parts[0])].into_iter().chain(joined).collect::<Result<Vec<_>>>()
         })
     })?;
-    let code = timed("link", || sylvite_llvm::load(&objects))?;
-    // SAFETY: the module defines this symbol with the signature of `Entry`, and `code` is kept beside it.
-    let entry = unsafe { std::mem::transmute::<*const std::ffi::c_void, Entry>(code.symbol(llvm::ENTRY)?) };
-    Ok(Native { entry, frame: Tape::new(&program.ir, &module.frame), _code: code })
+    Ok(Objects { files, frame: Tape::new(&program.ir, &module.frame) })
+}
+
+impl Objects {
+    pub fn load(self) -> Result<Native> {
+        let code = timed("link", || sylvite_llvm::load(&self.files))?;
+        // SAFETY: the module defines this symbol with the signature of `Entry`, and `code` is kept beside it.
+        let entry = unsafe { std::mem::transmute::<*const std::ffi::c_void, Entry>(code.symbol(llvm::ENTRY)?) };
+        Ok(Native { entry, frame: self.frame, _code: code })
+    }
 }

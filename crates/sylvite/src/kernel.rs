@@ -1,5 +1,6 @@
 //! A compiled pipeline: the checks that make calling it safe.
 
+use crate::cache::Cache;
 use crate::variant::Outcome;
 use crate::variants::Variants;
 use crate::{Arg, Args, Error, Hooks, Outputs, Report, Result, Signature, Target, View, ViewMut, facts};
@@ -31,8 +32,13 @@ impl Kernel {
             .try_for_each(|external| external.code.check_bound())?;
         let signature = snapshot.algorithm.signature.clone();
         // Building the loops finds the mistakes in a schedule. Code is made only once a call's sizes are known.
-        sylvite_lower::lower_to_loops(&snapshot, &plain_variant(&signature, target))?;
-        Ok(Kernel { signature, target, variants: Box::new(Variants::new(snapshot, target)) })
+        let cache = Cache::of(&snapshot);
+        let accepted = cache.as_ref().map(|cache| cache.with(target));
+        if accepted.as_ref().and_then(Cache::read::<()>).is_none() {
+            sylvite_lower::lower_to_loops(&snapshot, &plain_variant(&signature, target))?;
+            accepted.and_then(|accepted| accepted.write(&()));
+        }
+        Ok(Kernel { signature, target, variants: Box::new(Variants::new(snapshot, target, cache)) })
     }
 
     /// What a call passes.

@@ -24,6 +24,7 @@
 //! ```
 
 mod arguments;
+mod cache;
 mod facts;
 mod host;
 mod jit;

@@ -3,6 +3,7 @@
 //! Each layout has variants of its own. The first two are specialized on all the sizes of the calls that made them.
 //! A third keeps only the sizes on which all three calls agree, and a fourth keeps none.
 
+use crate::cache::Cache;
 use crate::facts::{self, Fact, Facts, Sizes};
 use crate::variant::Compiled;
 use crate::{Result, Target};
@@ -25,6 +26,7 @@ struct Entry {
 
 pub(crate) struct Variants {
     target: Target,
+    cache: Option<Cache>,
     sizes: Sizes,
     /// Held while a variant is lowered.
     snapshot: Mutex<Snapshot>,
@@ -35,9 +37,9 @@ pub(crate) struct Variants {
 }
 
 impl Variants {
-    pub fn new(snapshot: Snapshot, target: Target) -> Variants {
+    pub fn new(snapshot: Snapshot, target: Target, cache: Option<Cache>) -> Variants {
         let (sizes, entries) = (Sizes::new(&snapshot.algorithm), std::array::from_fn(|_| OnceLock::new()));
-        Variants { target, sizes, snapshot: Mutex::new(snapshot), entries, full: OnceLock::new() }
+        Variants { target, cache, sizes, snapshot: Mutex::new(snapshot), entries, full: OnceLock::new() }
     }
 
     pub fn snapshot(&self) -> MutexGuard<'_, Snapshot> {
@@ -87,6 +89,7 @@ impl Variants {
             Compiled::new(
                 &snapshot,
                 &Variant { target: self.target, careful, large_outputs, known: [&layout[..], sizes].concat() },
+                self.cache.as_ref(),
             )
         };
         // Knowing more can turn a failure at run time into one at compile time, which this call might never reach.

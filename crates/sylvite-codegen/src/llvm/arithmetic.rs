@@ -66,6 +66,7 @@ impl Builder<'_, '_> {
             Op::Round => self.intrinsic("roundeven", &[a]),
             Op::Trunc => self.intrinsic("trunc", &[a]),
             Op::Broadcast => self.broadcast(ty, a),
+            Op::PairProducts => self.pair_products(ty, a, b),
             Op::FirstLanes => self.first_lanes(ty, a),
             Op::Shuffle(lanes) => self.shuffle(ty, a, b, ir.shuffle_lanes(lanes).iter().map(|&lane| lane.into())),
             Op::Permute => {
@@ -179,16 +180,39 @@ impl Builder<'_, '_> {
         self.select(&within, &shifted, &Value::constant(ty, 0))
     }
 
+    /// An operation that gives `ty` from operands of type `from`, done on each half of the lanes.
+    fn by_halves(
+        &mut self,
+        ty: Type,
+        from: Type,
+        operands: [&Value; 2],
+        half: impl Fn(&mut Self, Type, &Value, &Value) -> Value,
+    ) -> Value {
+        let count = usize::from(from.lanes / 2);
+        let [low, high] = [0, count].map(|start| {
+            let [a, b] =
+                operands.map(|whole| self.shuffle(from.with_lanes(count as u16), whole, whole, start..start + count));
+            half(self, ty.with_lanes(ty.lanes / 2), &a, &b)
+        });
+        self.shuffle(ty, &low, &high, 0..ty.lanes.into())
+    }
+
+    fn pair_products(&mut self, ty: Type, a: &Value, b: &Value) -> Value {
+        match 4 * usize::from(ty.lanes) {
+            bytes if bytes > self.shared.target.vector_bytes() => {
+                self.by_halves(ty, Type::I16.with_lanes(2 * ty.lanes), [a, b], Self::pair_products)
+            }
+            64 => self.call("llvm.x86.avx512.pmaddw.d.512", ty, &[a, b]),
+            32 => self.call("llvm.x86.avx2.pmadd.wd", ty, &[a, b]),
+            _ => self.call("llvm.x86.sse2.pmadd.wd", ty, &[a, b]),
+        }
+    }
+
     /// `min` or `max` by AVX-512's `vrange`, which ignores a quiet NaN and orders zeros.
     fn range(&mut self, op: Op, ty: Type, a: &Value, b: &Value) -> Value {
         let bits = usize::from(ty.bits) * usize::from(ty.lanes);
         if bits > 512 {
-            let (half, count) = (ty.with_lanes(ty.lanes / 2), usize::from(ty.lanes / 2));
-            let [low, high] = [0, count].map(|start| {
-                let [a, b] = [a, b].map(|whole| self.shuffle(half, whole, whole, start..start + count));
-                self.range(op, half, &a, &b)
-            });
-            return self.shuffle(ty, &low, &high, 0..2 * count);
+            return self.by_halves(ty, ty, [a, b], |builder, half, a, b| builder.range(op, half, a, b));
         }
         // The low two bits choose the operation; 4 takes the sign from the operand that is chosen.
         let control = Value::number(Type::I32, if op == Op::Min { 4 } else { 5 });

@@ -25,7 +25,7 @@ use std::sync::OnceLock;
 macro_rules! functions {
     ($($variant:ident $name:literal $arity:literal,)*) => {
         /// A function of the math library.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub enum MathFn {
             $(#[doc = concat!("`", $name, "`")] $variant,)*
         }

@@ -118,7 +118,7 @@ pub fn pipeline(
     outputs: &mut [ViewMut<'_>],
     options: &Options<'_>,
 ) -> Result<Statistics, Stop> {
-    let lower = |careful| lower_to_loops(snapshot, &Variant { target, careful, known: Vec::new() });
+    let lower = |careful| lower_to_loops(snapshot, &Variant { careful, ..Variant::new(target) });
     match run(&lower(false)?, args, outputs, options) {
         Err(Stop::NeedsCare) => run(&lower(true)?, args, outputs, options),
         outcome => outcome,

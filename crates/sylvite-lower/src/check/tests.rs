@@ -14,7 +14,7 @@ fn snapshot(algorithm: &str, schedule: &str) -> Snapshot {
 }
 
 fn lowered(snapshot: &Snapshot) -> Program {
-    lower_to_loops(snapshot, &Variant { target: Target::host(), careful: false, known: Vec::new() }).unwrap()
+    lower_to_loops(snapshot, &Variant::new(Target::host())).unwrap()
 }
 
 fn output() -> Buffer {

@@ -107,13 +107,15 @@ impl<'a> Counters<'a> {
                     let unmasked = !target.has_avx512()
                         && of_inner.0 == of_inner.1
                         && loops.dims[of_inner.0].run == Run::Vectorized;
-                    let in_order = loops.dims[of_outer.0..=of_outer.1]
-                        .iter()
-                        .all(|dim| matches!(dim.run, Run::Serial | Run::Unrolled));
+                    let nested = of_outer.0 > of_inner.1;
+                    let in_order = nested
+                        && loops.dims[of_outer.0..=of_outer.1]
+                            .iter()
+                            .all(|dim| matches!(dim.run, Run::Serial | Run::Unrolled));
                     endings[index] = match tail {
                         Tail::ShiftInwards if repeatable && in_order => Ending::Shifted,
                         Tail::Auto if repeatable && in_order && unmasked => Ending::Shifted,
-                        _ if of_outer.0 > of_inner.1 => Ending::Shortened,
+                        _ if nested => Ending::Shortened,
                         _ => Ending::Guarded,
                     };
                 }

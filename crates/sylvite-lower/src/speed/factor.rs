@@ -47,45 +47,6 @@ pub(crate) fn factor_sums(program: &mut Program) -> Result<()> {
     Ok(())
 }
 
-/// A long chain of `min` or `max` waits for each link. Several short ones run side by side.
-pub(crate) fn balance_extremes(program: &mut Program) -> Result<()> {
-    const CHAINS: usize = 4;
-    let ir = &program.ir;
-    each_vector_loop(&mut program.body, |looped, _| {
-        let nodes = ir.post_order(&all_exprs(&looped.body), |e| ir.has(e, Flags::LOAD));
-        let mut uses = ExprMap::<u32>::default();
-        for &e in &nodes {
-            ir.args(e)
-                .into_iter()
-                .for_each(|arg| *uses.entry(arg).or_default() += if ir.op(arg) == ir.op(e) { 1 } else { 2 });
-        }
-        let mut done = ExprMap::default();
-        for e in nodes
-            .into_iter()
-            .filter(|&e| matches!(ir.op(e), Op::Min | Op::Max) && !ir.ty(e).is_index() && uses.get(&e) != Some(&1))
-        {
-            let links =
-                ir.post_order(&[e], |link| link == e || (ir.op(link) == ir.op(e) && uses.get(&link) == Some(&1)));
-            let inner: rustc_hash::FxHashSet<_> = links.iter().collect();
-            let mut terms: Vec<_> =
-                links.iter().flat_map(|&link| ir.args(link)).filter(|arg| !inner.contains(arg)).collect();
-            if terms.len() >= 2 * CHAINS {
-                terms
-                    .iter_mut()
-                    .for_each(|term| *term = ir.map(*term, &mut done, |e| ir.has(e, Flags::LOAD), |_, _| None));
-                let join = |a, b| ir.binary(ir.op(e), a, b);
-                let chains =
-                    terms.chunks(terms.len().div_ceil(CHAINS)).filter_map(|chain| chain.iter().copied().reduce(join));
-                done.extend(chains.reduce(join).map(|balanced| (e, balanced)));
-            }
-        }
-        if !done.is_empty() {
-            map_exprs(&mut looped.body, |root| ir.map(root, &mut done, |e| ir.has(e, Flags::LOAD), |_, _| None));
-        }
-    });
-    Ok(())
-}
-
 fn is_linear(ir: &Ir, e: ExprId) -> bool {
     let scales = || ir.as_word(ir.arg(e, 1)).is_some();
     matches!(ir.ty(e).kind, Kind::Int | Kind::UInt)
