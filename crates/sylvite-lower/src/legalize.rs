@@ -140,9 +140,9 @@ fn float_extreme<'a>(target: Target, op: Op, a: Term<'a>, b: Term<'a>) -> Term<'
         }
         _ if target.has_avx512() && ty.lanes.is_power_of_two() && ty.bytes() * usize::from(ty.lanes) >= 16 => native(),
         _ => {
-            let [a_bits, b_bits] = [a, b].map(|e| e.reinterpret(ty.unsigned()));
-            let tie = if op == Op::Min { a_bits | b_bits } else { a_bits & b_bits };
-            a.eq(b).select(tie.reinterpret(ty), (wins(a, b) | b.is_nan()).select(a, b))
+            let [own, best] = [a, wins(a, b).select(a, b)].map(|e| e.reinterpret(ty.unsigned()));
+            let signed = if op == Op::Min { best | a.eq(b).select(own, 0) } else { best & a.eq(b).select(own, -1) };
+            b.is_nan().select(a, signed.reinterpret(ty))
         }
     }
 }

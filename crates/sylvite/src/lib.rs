@@ -23,6 +23,11 @@
 //! # Ok::<(), sylvite::Error>(())
 //! ```
 
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
 mod arguments;
 mod cache;
 mod facts;

@@ -48,7 +48,13 @@ impl Site {
     fn describe(&self, graph: &Graph, verb: &str) -> String {
         match self {
             Site::Root => format!("{verb}_root()"),
-            Site::Loop { func, var, .. } => format!("{verb}_at({}, {var})", graph.funcs[*func].name),
+            Site::Loop { func, var, .. } => {
+                format!(
+                    "{verb}{}({}, {var})",
+                    if verb == "hoist_storage" { "" } else { "_at" },
+                    graph.funcs[*func].name
+                )
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ mod known_faults;
 mod refusals;
 mod scale;
 mod sliding;
+mod speed;
 mod stencils;
 mod support;
 mod workloads;
