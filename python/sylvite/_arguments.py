@@ -211,11 +211,11 @@ class OutputImageParam:
 class ImageParam(_native.Input, OutputImageParam):
     """An array that each call passes: `ImageParam(type, dimensions, [name])`."""
 
-    def __new__(cls, type: Type | _native.Input, dimensions: int = 0, name: str = "") -> ImageParam:
+    def __new__(cls, type: Type | _native.Input | Buffer, dimensions: int = 0, name: str = "") -> ImageParam:
         return super().__new__(cls, type, dimensions, name or fresh_name("p"))
 
-    def __init__(self, type: Type | _native.Input, dimensions: int = 0, name: str = "") -> None:
-        pass
+    def __init__(self, type: Type | _native.Input | Buffer, dimensions: int = 0, name: str = "") -> None:
+        """`__new__` does the work. This only keeps the base class from asking for a function."""
 
     def set(self, array: Any, *, axes: str | None = None) -> None:
         """Gives it the array that `realize` passes, without a copy. `axes` is as for `Buffer`."""
@@ -241,8 +241,8 @@ class ImageParam(_native.Input, OutputImageParam):
         return wrapper(self, consumers, clone=False)
 
     def trace_loads(self) -> None:
-        """Prints each element that is read of it."""
-        self.in_().trace_loads()
+        """Prints each element that is read of it, as a load of its wrapper `in_()`."""
+        self.in_().compute_root().trace_loads()
 
     def __repr__(self) -> str:
         return f"<sylvite.ImageParam '{self.name()}', dims: {self.dimensions()}, type: {self.type()}>"
@@ -276,7 +276,7 @@ class Parameter:
 
     def type(self) -> Type:
         """Its type, or that of its elements."""
-        return (self._as(OutputImageParam) if self.is_buffer() else self._as(Param)).type()  # type: ignore[no-any-return]
+        return Argument(self._as(OutputImageParam if self.is_buffer() else Param)).type
 
     def is_buffer(self) -> bool:
         """Whether it is an array."""
@@ -289,12 +289,12 @@ class Parameter:
     def same_as(self, other: Parameter) -> bool:
         """Whether both stand for one parameter."""
         own, theirs = self._origin, other._origin
-        kind = _native.Input if self.is_buffer() else _native.Param
-        return own is theirs or (isinstance(own, kind) and isinstance(theirs, kind) and own._is(theirs))  # type: ignore[attr-defined]
+        passed = all(isinstance(each, Param | ImageParam) for each in (own, theirs))
+        return _native.same_argument(own, theirs) if passed else own is theirs
 
     def scalar(self) -> float:
         """The value that was set, or else 0."""
-        return self._as(Param)._get() or 0
+        return Param._get(self._as(Param))
 
     def scalar_expr(self) -> Expr:
         """`scalar` as a constant."""

@@ -37,6 +37,11 @@ class BufferDimension:
         return self._stride
 
 
+def is_array(value: Any) -> bool:
+    """Whether `value` is some library's array with at least one axis, as opposed to a number or a list."""
+    return getattr(value, "ndim", 0) > 0
+
+
 def _zeros(
     type: Type,
     sizes: Sequence[int],
@@ -45,10 +50,8 @@ def _zeros(
     *,
     axes: str | None = None,
 ) -> _native.Buffer:
-    if isinstance(storage_order, str):
-        storage_order, name = None, storage_order
-    made = _native.Buffer._zeros(type, sizes, storage_order, axes)
-    made.set_name(name)
+    made = _native.Buffer._zeros(type, sizes, None if isinstance(storage_order, str) else storage_order, axes)
+    made.set_name(storage_order if isinstance(storage_order, str) else name)
     return made
 
 

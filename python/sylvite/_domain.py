@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 from . import _native
+from ._buffer import Buffer, is_array
 from ._native import Expr, Operand, RVar, Var
 
 ExprLike: TypeAlias = "Operand | int | float"
@@ -45,6 +46,8 @@ class RDom(_native.RDom):
     """
 
     def __new__(cls, region: Any = (), name: str = "") -> RDom:
+        if is_array(region):
+            region = Buffer(region)
         if hasattr(region, "dim"):
             axes = [region.dim(axis) for axis in range(region.dimensions())]
             region = [(axis.min(), axis.extent()) for axis in axes]

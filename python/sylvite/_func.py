@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import Argument, OutputImageParam
+from ._buffer import Buffer, is_array
 from ._domain import ExprLike, Loop, RangeLike, fresh_name
 from ._enums import MemoryType
 from ._native import Callable, Expr, RVar, Var, error
@@ -19,6 +20,13 @@ from ._types import Type, only_type
 
 def _level(where: Func | LoopLevel | None, var: Loop | None) -> _native.Level:
     return where._level if isinstance(where, LoopLevel) else _native.Level.at(where, var, None)
+
+
+class EvictionKey:
+    """Labels what `memoize` keeps. Entries leave the cache only by age, so the label changes nothing."""
+
+    def __init__(self, key: ExprLike | None = None) -> None:
+        self.key = Expr(key)
 
 
 class Func(_native.Func, Loops):
@@ -41,6 +49,7 @@ class Func(_native.Func, Loops):
             types = [origin] if isinstance(origin, Type) else origin
             rank = None if required_dimensions == -1 else required_dimensions
             return super().__new__(cls, name or fresh_name("f"), types or None, rank)
+        origin = Buffer(origin) if is_array(origin) else origin
         if isinstance(origin, _native.Input | _native.Buffer):
             made = super().__new__(cls, f"{origin.name()}_im")
             made[Var("_")] = origin[Var("_")]
@@ -209,7 +218,7 @@ class Func(_native.Func, Loops):
         """Gives hoisted storage this many copies, so that an `async_` function can run an iteration ahead."""
         return self._direct("ring_buffer", copies)
 
-    def memoize(self) -> Func:
+    def memoize(self, eviction_key: EvictionKey | None = None) -> Func:
         """Keeps its values between calls, and reuses them while its region and parameters stay the same."""
         return self._direct("memoize")
 

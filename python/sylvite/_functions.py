@@ -76,6 +76,11 @@ def likely_if_innermost(a: ExprLike) -> Expr:
     return _native.likely(a)
 
 
+def memoize_tag(result: ExprLike, *keys: ExprLike) -> Expr:
+    """`result`. What `memoize` keeps is found by all that it depends on, so `keys` add nothing."""
+    return Expr(result)
+
+
 def evaluate(expr: Any) -> Any:
     """The value of an expression or tuple that uses no variable."""
     func = Func("evaluate")

@@ -11,16 +11,19 @@ from ._arguments import Argument, ImageParam, Param, from_handle
 from ._buffer import Buffer
 from ._domain import ExprLike
 from ._native import Callable, error
-from ._target import Target, compiler_target
+from ._target import Target, compiler_target, is_strict
 
 if TYPE_CHECKING:
     from ._func import Func
 
 
+def _is_size(item: Any) -> bool:
+    # Of NumPy's values, only its scalars can be hashed.
+    return hasattr(item, "__index__") and item.__hash__ is not None
+
+
 def _is_sizes(request: Any) -> bool:
-    return isinstance(request, list | tuple | range) and not any(
-        isinstance(item, Buffer) or getattr(item, "ndim", 0) for item in request
-    )
+    return isinstance(request, list | tuple | range) and all(map(_is_size, request))
 
 
 class Pipeline:
@@ -60,12 +63,12 @@ class Pipeline:
 
     def infer_arguments(self) -> list[Argument]:
         """What a caller must pass: the inputs, then the scalars, each in order of name."""
-        passed = [each for each in self._arguments() if isinstance(each, Param) or not each._is_embedded()]
+        passed = [each for each in self._arguments() if not _native.is_embedded(each)]
         return [Argument(each) for each in sorted(passed, key=lambda each: (isinstance(each, Param), each.name()))]
 
     def compile_jit(self, target: Target | None = None) -> None:
         """Checks the algorithm and the schedule now, and keeps the result for `realize`."""
-        self._handle.current(compiler_target(target))
+        self._handle.current(compiler_target(target), is_strict(target))
 
     def invalidate_cache(self) -> None:
         """Drops what `realize` has compiled. Changes are noticed without this."""
@@ -79,7 +82,7 @@ class Pipeline:
         `axes` names the axes, as for `Buffer`, of each plain array of that rank that is passed.
         """
         listed = [each._origin if isinstance(each, Argument) else each for each in arguments]
-        return self._handle.compile(listed, compiler_target(target), axes)
+        return self._handle.compile(listed, compiler_target(target), is_strict(target), axes)
 
     def realize(
         self, sizes: Any = (), target: Target | None = None, *, dst: Any = None, axes: str | None = None
@@ -89,7 +92,7 @@ class Pipeline:
         Given sizes, it returns a new `Buffer`, or a tuple of them for several values. Given an array or `Buffer`, or
         a list of them, it fills those. `axes` is as for `Buffer`.
         """
-        call = self._handle.current(compiler_target(target))
+        call = self._handle.current(compiler_target(target), is_strict(target))
         if dst is None and _is_sizes(sizes):
             made = [Buffer(type, sizes, axes=axes) for output in self._outputs for type in output.types()]
             call(*made)
@@ -114,8 +117,8 @@ class Pipeline:
                 image.set(buffer)
 
     def print_loop_nest(self) -> None:
-        """Prints the loops that the schedule gives."""
-        sys.stdout.write(self._handle.loop_nest())
+        """Prints the loops that the schedule gives, to standard error."""
+        sys.stderr.write(self._handle.loop_nest())
 
     def to_text(self) -> str:
         """Its algorithm and schedule as `.syl` text."""

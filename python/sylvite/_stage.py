@@ -94,7 +94,7 @@ class Loops(_native.Stage):
         lists = given if len(given) < 5 else [given[start : start + 2] for start in range(0, len(given), 2)]
         if named or len(lists) not in (3, 4) or len({len(each) for each in lists}) != 1:
             raise error("`tile` needs, for each loop, its name, optionally an outer name, an inner name and a factor")
-        old, outer, inner, factors = lists[0], *lists[-3:]
+        old, (outer, inner, factors) = lists[0], lists[-3:]
         for names_and_factor in zip(old, outer, inner, factors, strict=True):
             self._direct("split", *names_and_factor, tail)
         return self.reorder(*inner, *outer)

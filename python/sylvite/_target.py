@@ -36,7 +36,6 @@ _REFUSED = {
     **dict.fromkeys(
         [_F.TraceLoads, _F.TraceStores, _F.TraceRealizations, _F.TracePipeline], "trace each function by its own method"
     ),
-    _F.StrictFloat: "floats are IEEE 754 already; strict_float(e) also forbids fused multiply-adds",
 }
 
 _WORDS: dict[str, Enum | int] = {
@@ -197,6 +196,11 @@ def compiler_target(target: Target | None) -> str | None:
     for feature in target._features & _REFUSED.keys():
         raise error(f"the target feature `{feature.value}` cannot be used: {_REFUSED[feature]}")
     return None if target.arch is TargetArch.ArchUnknown else target._instruction_set()
+
+
+def is_strict(target: Target | None) -> bool:
+    """Whether `target` forbids fused multiply-adds."""
+    return target is not None and target.has_feature(_F.StrictFloat)
 
 
 def get_host_target() -> Target:

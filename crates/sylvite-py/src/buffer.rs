@@ -2,15 +2,15 @@
 
 use crate::array::{Array, AxisOrder, Named, SharedArray};
 use crate::error::{OrRaise, refusal};
-use crate::input::{binding, read};
+use crate::input::read;
 use crate::operand::{Operand, exprs};
 use crate::scalar::{Element, number_as, to_python};
+use crate::setting::Setting;
 use crate::{dlpack, lock};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyTuple};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use sylvite::{AnyInput, Dim, Result, Scalar, View};
 use sylvite_runtime::{Dims, overlaps};
@@ -55,8 +55,9 @@ impl PyBuffer {
             return input;
         }
         let input = AnyInput::new(if name.is_empty() { "buffer" } else { &name }, array.element(), array.dims().len());
-        *lock(&binding(&input).array) = Some(self.shared());
-        binding(&input).embedded.store(true, Relaxed);
+        let argument = (&input).into();
+        Setting::of(&argument).set_array(Some(self.shared()));
+        Setting::of(&argument).embed();
         *lock(&self.input) = Some(input.clone());
         input
     }

@@ -4,12 +4,11 @@ use crate::array::{Array, AxisOrder};
 use crate::buffer::PyBuffer;
 use crate::claims::Footprint;
 use crate::error::{OrRaise, exception, expected, refusal};
-use crate::input::binding;
 use crate::interrupt::Watch;
 use crate::lock;
-use crate::param::setting;
 use crate::pipeline::argument_handle;
 use crate::scalar::number;
+use crate::setting::Setting;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -63,18 +62,8 @@ pub struct Callable {
 }
 
 /// What is passed for one argument: a scalar, or else the next input array.
-pub type Scalars = SmallVec<[Option<Scalar>; 8]>;
-pub type Arrays = SmallVec<[Array; 4]>;
-
-pub fn set_value(param: &sylvite::AnyParam) -> PyResult<Scalar> {
-    let value = *lock(setting(param));
-    // A parameter that was never set is 0.
-    Ok(value.or(param.default()).unwrap_or(Scalar::from_word(param.element(), 0)))
-}
-
-pub fn bound_array(input: &sylvite::AnyInput) -> Option<Array> {
-    lock(&binding(input).array).as_ref().map(|shared| lock(shared).array.clone())
-}
+type Scalars = SmallVec<[Option<Scalar>; 8]>;
+type Arrays = SmallVec<[Array; 4]>;
 
 impl Callable {
     pub fn new(
@@ -131,15 +120,19 @@ impl Callable {
         for (position, argument) in self.arguments.iter().enumerate() {
             let value = if position < self.passed { given.next() } else { None };
             scalars.push(match (argument, value) {
-                (Argument::Param(param), None) => Some(set_value(param)?),
+                (Argument::Param(param), None) => Some(Setting::of(argument).scalar_for(param)),
                 (Argument::Param(param), Some(value)) => {
                     Some(number(&value)?.ok_or_else(|| expected(&format!("a number for `{}`", param.name()), &value))?)
                 }
                 (Argument::Input(input), value) => {
                     let unset =
                         || refusal(format!("no array was given for `{0}`; call `{0}.set(array)`", input.name()));
-                    arrays
-                        .push(value.map_or_else(|| bound_array(input).ok_or_else(unset), |value| self.array(&value))?);
+                    arrays.push(
+                        value.map_or_else(
+                            || Setting::of(argument).array().ok_or_else(unset),
+                            |value| self.array(&value),
+                        )?,
+                    );
                     None
                 }
             });
@@ -192,7 +185,7 @@ impl Callable {
 impl Callable {
     #[pyo3(signature = (*args, **named))]
     fn __call__(&self, args: &Bound<'_, PyTuple>, named: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
-        match named {
+        match named.filter(|named| !named.is_empty()) {
             Some(named) => self.call(&self.in_order(args, named)?),
             None => self.call(args),
         }

@@ -1,30 +1,16 @@
 //! Input arrays, and the axes of inputs and outputs.
 
-use crate::array::SharedArray;
 use crate::buffer::PyBuffer;
 use crate::error::{OrRaise, expected, refusal};
 use crate::func::PyFunc;
 use crate::lock;
 use crate::operand::{Term, exprs};
 use crate::scalar::Element;
+use crate::setting::Setting;
 use pyo3::prelude::*;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 use sylvite::{AnyInput, Dimension, Expr, Source};
 use sylvite_lang::front::MOST_AXES;
 use sylvite_lang::schedule::Field;
-
-/// The array that `realize` passes for an input.
-#[derive(Default)]
-pub struct Binding {
-    pub array: Mutex<Option<SharedArray>>,
-    /// Whether the input stands for a `Buffer` that an expression reads, so that no caller passes it.
-    pub embedded: AtomicBool,
-}
-
-pub fn binding(input: &AnyInput) -> &Binding {
-    input.attached()
-}
 
 pub fn read(input: &AnyInput, at: Vec<Expr>) -> Term {
     Term(input.at(Source::from(input).expand_placeholder(at)))
@@ -83,23 +69,12 @@ impl PyInput {
         PyDimension(self.0.dim(axis))
     }
 
-    fn _is(&self, other: &PyInput) -> bool {
-        self.0.reference() == other.0.reference()
-    }
-
-    fn _is_embedded(&self) -> bool {
-        binding(&self.0).embedded.load(std::sync::atomic::Ordering::Relaxed)
-    }
-
-    #[pyo3(signature = (buffer, embedded = false))]
-    fn _bind(&self, buffer: Option<&PyBuffer>, embedded: bool) {
-        binding(&self.0).embedded.store(embedded, std::sync::atomic::Ordering::Relaxed);
-        // Dropping an array can run Python code, so that happens outside the lock.
-        let _previous = std::mem::replace(&mut *lock(&binding(&self.0).array), buffer.map(PyBuffer::shared));
+    fn _bind(&self, buffer: Option<&PyBuffer>) {
+        Setting::of(&(&self.0).into()).set_array(buffer.map(PyBuffer::shared));
     }
 
     fn _bound(&self) -> Option<PyBuffer> {
-        lock(&binding(&self.0).array).clone().map(PyBuffer::from)
+        lock(&Setting::of(&(&self.0).into()).array).clone().map(PyBuffer::from)
     }
 }
 

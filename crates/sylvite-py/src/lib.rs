@@ -21,6 +21,7 @@ mod operand;
 mod param;
 mod pipeline;
 mod scalar;
+mod setting;
 
 use pyo3::prelude::*;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -36,14 +37,17 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     macro_rules! classes {
         ($($class:ty),*) => { $(module.add_class::<$class>()?;)* };
     }
+    macro_rules! functions {
+        ($($function:path),*) => { $(module.add_function(wrap_pyfunction!($function, module)?)?;)* };
+    }
     classes!(operand::Operand, expr::PyExpr, expr::PyVar, domain::PyRDom, domain::PyRVar, param::PyParam);
     classes!(directives::PyStage, directives::PyLevel, func::PyFunc, func::FuncRef, func::FuncTupleElementRef);
     classes!(input::PyInput, input::PyDimension, buffer::PyBuffer, pipeline::PyPipeline, callable::Callable);
+    functions!(error::error, pipeline::describe_target);
+    functions!(pipeline::same_argument, pipeline::stand_for, pipeline::embed, pipeline::is_embedded);
     module.add("Exporter", buffer_protocol::exporter(module.py())?)?;
     module.add("HalideError", module.py().get_type::<error::HalideError>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_function(wrap_pyfunction!(pipeline::describe_target, module)?)?;
-    module.add_function(wrap_pyfunction!(error::error, module)?)?;
     sylvite_lang::front::set_locator(error::user_location);
     functions::add_to(module)
 }

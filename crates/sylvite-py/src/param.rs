@@ -1,17 +1,12 @@
-//! Scalar parameters, and the values that `realize` passes for them.
+//! Scalar parameters.
 
 use crate::error::OrRaise;
 use crate::lock;
 use crate::operand::{Operand, Term};
 use crate::scalar::{Element, number_as, to_python};
+use crate::setting::Setting;
 use pyo3::prelude::*;
-use std::sync::Mutex;
-use sylvite::{AnyParam, Expr, Scalar};
-
-/// The value that was last set. It is not the parameter's default, so setting it recompiles nothing.
-pub fn setting(param: &AnyParam) -> &Mutex<Option<Scalar>> {
-    param.attached()
-}
+use sylvite::{AnyParam, Expr};
 
 /// The part of `Param` that holds the parameter.
 #[pyclass(frozen, subclass, extends = Operand, name = "Param", module = "sylvite._native")]
@@ -47,17 +42,12 @@ impl PyParam {
 
     /// Gives it the value that `realize` passes.
     fn set(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        *lock(setting(&self.0)) = Some(number_as(value, self.0.element())?);
+        *lock(&Setting::of(&(&self.0).into()).scalar) = Some(number_as(value, self.0.element())?);
         Ok(())
     }
 
-    fn _get(&self, py: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
-        let value = *lock(setting(&self.0));
-        value.or(self.0.default()).map(|value| to_python(py, value)).transpose()
-    }
-
-    fn _is(&self, other: &PyParam) -> bool {
-        std::ptr::eq(setting(&self.0), setting(&other.0))
+    fn _get(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        to_python(py, Setting::of(&(&self.0).into()).scalar_for(&self.0))
     }
 
     fn _limit(&self, greatest: bool) -> Option<Term> {

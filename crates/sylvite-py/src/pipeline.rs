@@ -1,15 +1,15 @@
 //! Compiles pipelines, and answers questions about them.
 
-use crate::callable::{Callable, Compiled, bound_array, set_value};
+use crate::callable::{Callable, Compiled};
 use crate::error::{OrRaise, expected};
 use crate::func::{Handle, PyFunc};
-use crate::input::{PyInput, binding, source};
+use crate::input::{PyInput, source};
 use crate::lock;
 use crate::param::PyParam;
+use crate::setting::{Setting, follow, leader};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
 use sylvite::{Arg, Argument, Extent, Pipeline, Source, Target};
 use sylvite_lang::front::{Draft, revision};
 use sylvite_lang::text;
@@ -33,6 +33,30 @@ fn argument(object: &Bound<'_, PyAny>) -> PyResult<Argument> {
     }
 }
 
+/// Whether both are, or stand for, one parameter or input.
+#[pyfunction]
+pub fn same_argument(first: &Bound<'_, PyAny>, second: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(leader(&argument(first)?).is(leader(&argument(second)?)))
+}
+
+/// Makes `follower` have whatever is set on `other`, and lets `other` be listed in its place.
+#[pyfunction]
+pub fn stand_for(follower: &Bound<'_, PyAny>, other: &Bound<'_, PyAny>) -> PyResult<()> {
+    follow(&argument(follower)?, &argument(other)?);
+    Ok(())
+}
+
+/// Makes what is set on a parameter or input a part of each pipeline that uses it, which no caller passes.
+#[pyfunction]
+pub fn embed(handle: &Bound<'_, PyAny>) -> PyResult<()> {
+    argument(handle).map(|argument| Setting::of(&argument).embed())
+}
+
+#[pyfunction]
+pub fn is_embedded(handle: &Bound<'_, PyAny>) -> PyResult<bool> {
+    argument(handle).map(|argument| Setting::of(&argument).is_embedded())
+}
+
 pub fn argument_handle(py: Python<'_>, argument: &Argument) -> PyResult<Py<PyAny>> {
     match argument {
         Argument::Input(input) => PyInput(input.clone()).into_py_any(py),
@@ -40,14 +64,17 @@ pub fn argument_handle(py: Python<'_>, argument: &Argument) -> PyResult<Py<PyAny
     }
 }
 
+/// The revision of all definitions, and whether floats are strict.
+type Stamp = (u64, bool);
+
 /// The part of `Pipeline` that holds the functions.
 #[pyclass(frozen, name = "Pipeline", module = "sylvite._native")]
 pub struct PyPipeline {
     draft: Draft,
     /// How many of the outputs, from the first, exist only to check requirements.
     requirements: usize,
-    /// What `realize` last called, and the revision of the definitions that it is known to match.
-    cached: Mutex<Option<(u64, Py<Callable>)>>,
+    /// What `realize` last called, and what it is known to match.
+    cached: Mutex<Option<(Stamp, Py<Callable>)>>,
 }
 
 impl PyPipeline {
@@ -100,28 +127,33 @@ impl PyPipeline {
         py: Python<'_>,
         listed: Vec<Bound<'_, PyAny>>,
         name: Option<&str>,
+        strict_float: bool,
         axes: Option<String>,
     ) -> PyResult<Callable> {
         let mut arguments = listed.iter().map(argument).collect::<PyResult<Vec<_>>>()?;
         for used in self.draft.used_arguments().or_raise()? {
-            let embedded = matches!(&used, Argument::Input(input) if binding(input).embedded.load(Relaxed));
-            if embedded && !arguments.iter().any(|argument| argument.is(&used)) {
-                arguments.push(used);
+            let unlisted = !arguments.iter().any(|argument| argument.is(&used));
+            match arguments.iter_mut().find(|argument| unlisted && argument.is(leader(&used))) {
+                Some(stood_for) => *stood_for = used,
+                None if unlisted && Setting::of(&used).is_embedded() => arguments.push(used),
+                None => {}
             }
         }
-        let snapshot = Draft { arguments: Some(arguments.clone()), ..self.draft.clone() }.snapshot().or_raise()?;
+        let snapshot =
+            Draft { arguments: Some(arguments.clone()), strict_float, ..self.draft.clone() }.snapshot().or_raise()?;
         Callable::new(Compiled::new(py, snapshot, target(name)?)?, arguments, listed.len(), self.requirements, axes)
     }
 
     /// Something to call with the outputs alone. It is compiled again only if the pipeline has changed.
-    fn current(&self, py: Python<'_>, name: Option<&str>) -> PyResult<Py<Callable>> {
-        let (target, now) = (target(name)?, revision());
-        let cached = lock(&self.cached).as_ref().map(|(revision, callable)| (*revision, callable.clone_ref(py)));
+    fn current(&self, py: Python<'_>, name: Option<&str>, strict_float: bool) -> PyResult<Py<Callable>> {
+        let (target, now) = (target(name)?, (revision(), strict_float));
+        let cached = lock(&self.cached).as_ref().map(|(stamp, callable)| (*stamp, callable.clone_ref(py)));
         let cached = cached.filter(|(_, callable)| callable.get().compiled.target() == target);
-        if let Some((_, callable)) = cached.as_ref().filter(|(revision, _)| *revision == now) {
+        if let Some((_, callable)) = cached.as_ref().filter(|(stamp, _)| *stamp == now) {
             return Ok(callable.clone_ref(py));
         }
-        let (snapshot, arguments) = (self.draft.snapshot().or_raise()?, self.draft.used_arguments().or_raise()?);
+        let draft = Draft { strict_float, ..self.draft.clone() };
+        let (snapshot, arguments) = (draft.snapshot().or_raise()?, draft.used_arguments().or_raise()?);
         let compiled = match cached.map(|(_, callable)| callable.get().compiled.clone()) {
             Some(compiled) if compiled.text() == text::print(&snapshot) => compiled,
             _ => Compiled::new(py, snapshot, target)?,
@@ -139,17 +171,16 @@ impl PyPipeline {
     /// The box of each input that is read when each output buffer covers its box, as first coordinates and extents.
     fn needs(&self, outputs: Vec<Vec<(i32, i32)>>, name: Option<&str>) -> PyResult<Vec<Vec<(i32, i32)>>> {
         let arguments = self.draft.used_arguments().or_raise()?;
-        let array = |argument: &Argument| if let Argument::Input(input) = argument { bound_array(input) } else { None };
-        let arrays: Vec<_> = arguments.iter().map(array).collect();
+        let arrays: Vec<_> = arguments.iter().map(|argument| Setting::of(argument).array()).collect();
         let args = arguments.iter().zip(&arrays).map(|(argument, array)| match argument {
-            Argument::Param(param) => set_value(param).map(Arg::Scalar),
-            Argument::Input(_) => Ok(array.as_ref().map_or(Arg::Default, |array| Arg::Buffer(array.view()))),
+            Argument::Param(param) => Arg::Scalar(Setting::of(argument).scalar_for(param)),
+            Argument::Input(_) => array.as_ref().map_or(Arg::Default, |array| Arg::Buffer(array.view())),
         });
         let region = |axes: &Vec<(i32, i32)>| axes.iter().map(|&(min, extent)| Extent { min, extent }).collect();
         let regions: Vec<Vec<Extent>> = outputs.iter().map(region).collect();
         let regions: Vec<&[Extent]> = regions.iter().map(Vec::as_slice).collect();
         let queries = self.pipeline(name)?.queries().or_raise()?;
-        let needed = queries.inputs_needed(args.collect::<PyResult<Vec<_>>>()?, &regions).or_raise()?;
+        let needed = queries.inputs_needed(args.collect::<Vec<_>>(), &regions).or_raise()?;
         Ok(needed.iter().map(|axes| axes.iter().map(|axis| (axis.min, axis.extent)).collect()).collect())
     }
 }

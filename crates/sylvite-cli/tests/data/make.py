@@ -26,8 +26,15 @@ Image.fromarray(grey > 10).save("over-10.tif", compression="group4")
 Image.fromarray(rgb).save("lzw.tif", compression="tiff_lzw")
 Image.fromarray(rgb).convert("CMYK").save("cmyk.tif")
 tifffile.imwrite("grey-float.tif", grey.astype(np.float32), byteorder=">", metadata=None)
-tifffile.imwrite("planar16.tif", np.moveaxis(rgba, 2, 0).astype(np.uint16), photometric="rgb",
-                 planarconfig="separate", bigtiff=True, compression="zlib", metadata=None)
+tifffile.imwrite(
+    "planar16.tif",
+    np.moveaxis(rgba, 2, 0).astype(np.uint16),
+    photometric="rgb",
+    planarconfig="separate",
+    bigtiff=True,
+    compression="zlib",
+    metadata=None,
+)
 
 # Stored lying on its side, with an orientation that stands it up.
 exif = Image.Exif()

@@ -33,6 +33,8 @@ pub struct Draft {
     pub externals: Vec<ExternalFn>,
     /// Whether floating-point results may differ from the interpreter's.
     pub fast_math: bool,
+    /// Whether every definition counts as inside `strict_float`.
+    pub strict_float: bool,
 }
 
 impl Argument {
@@ -184,6 +186,7 @@ impl Draft {
             directives.extend(given.iter().cloned());
         }
         let mut importer = Importer::new(&arguments, &self.outputs, &reached.funcs, &self.externals);
+        importer.strict_float = self.strict_float;
         let funcs = reached.funcs.iter().map(|(func, body)| importer.function(func, body)).collect::<Result<_>>()?;
         let schedule = importer.directives(&directives)?;
         let position = |output: &Func| reached.funcs.iter().position(|(func, _)| func.id() == output.id());

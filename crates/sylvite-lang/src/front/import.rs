@@ -25,6 +25,8 @@ pub(super) struct Importer<'a> {
     parameters: FxHashMap<u64, usize>,
     first_output: FxHashMap<u64, usize>,
     coordinates: FxHashMap<Name, VarId>,
+    /// Whether every expression counts as inside `strict_float`.
+    pub strict_float: bool,
 }
 
 /// The definition that an expression is part of.
@@ -55,6 +57,7 @@ impl<'a> Importer<'a> {
             parameters: Default::default(),
             first_output: Default::default(),
             coordinates: Default::default(),
+            strict_float: false,
         };
         arguments.iter().for_each(|argument| importer.declare_argument(argument));
         for func in outputs.iter().chain(funcs.iter().map(|(func, _)| func)) {
@@ -250,7 +253,7 @@ impl<'a> Importer<'a> {
     }
 
     fn expr(&mut self, root: &Expr, context: &mut Context) -> Result<ExprId> {
-        let mut stack = vec![(root, false, false)];
+        let mut stack = vec![(root, self.strict_float, false)];
         while let Some((e, strict, expanded)) = stack.pop() {
             let inside = strict || matches!(e.form(), Form::Strict);
             if context.done.contains_key(&(e.key(), strict)) {
@@ -265,7 +268,7 @@ impl<'a> Importer<'a> {
                 stack.extend(e.args().iter().rev().map(|arg| (arg, inside, false)));
             }
         }
-        Ok(context.done[&(root.key(), false)])
+        Ok(context.done[&(root.key(), self.strict_float)])
     }
 
     /// A sum or difference with a product as a direct operand, as one operation.
