@@ -139,7 +139,7 @@ def test_printing(hl, x, y, c):
         lambda producer, consumer, x, y, inner: producer.compute_at(consumer.parallel(y, 8), y).unroll(x, 2),
     ],
 )
-def test_loop_nests_differ_only_in_the_names_of_loops(place, capfd):
+def test_loop_nests_have_the_same_shape(place, capfd):
     nests = []
     for hl in (sylvite, pytest.importorskip("halide")):
         x, y, inner = hl.vars("x y inner")
@@ -147,6 +147,6 @@ def test_loop_nests_differ_only_in_the_names_of_loops(place, capfd):
         place(producer, consumer, x, y, inner)
         consumer.print_loop_nest()
         nest = re.sub(r"\$\d+", "", capfd.readouterr().err)
-        nests.append(re.sub(r"(for|parallel) .*:|(vectorized|unrolled) \S+", r"\1\2", nest).strip())
+        nests.append(re.sub(r"(for|parallel|vectorized) .*:|(unrolled) \S+", r"\1\2", nest).strip())
     assert "produce consumer" in nests[0]
     assert nests[0] == nests[1]

@@ -112,8 +112,8 @@ pub fn borrow(object: &Bound<'_, PyAny>) -> PyResult<Array> {
     // SAFETY: the view is filled, and nothing writes it until it is released.
     let view = unsafe { &*loan.0.get() };
     // SAFETY: the format is a C string, or null for bytes.
-    let element =
-        element(if view.format.is_null() { c"B" } else { unsafe { CStr::from_ptr(view.format) } }, view.itemsize)?;
+    let format = if view.format.is_null() { c"B" } else { unsafe { CStr::from_ptr(view.format) } };
+    let element = element(format, view.itemsize)?;
     let (mut dims, mut dense) = (Dims::new(), view.itemsize);
     for axis in (0..view.ndim as usize).rev() {
         // SAFETY: both have an entry for each axis. Some exporters give no strides for a dense array.

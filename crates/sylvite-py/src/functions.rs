@@ -126,7 +126,7 @@ functions! {
     saturating { i8_sat I8, i16_sat I16, i32_sat I32, i64_sat I64, u8_sat U8, u16_sat U16, u32_sat U32, u64_sat U64, }
     others {
         concat_bits, logical_not, max, min, mux, print_when, random_float, random_int, random_uint, reduce, require,
-        select, tuple_of, unsafe_promise_clamped,
+        select, tuple_of, promise_clamped,
     }
 }
 
@@ -159,8 +159,8 @@ fn max(values: &Bound<'_, PyTuple>) -> PyResult<Term> {
 /// `a`, which the compiler may take to be between `lo` and `hi`.
 ///
 /// This is unsafe: if it is not, memory outside the buffers may be read or written.
-#[pyfunction]
-fn unsafe_promise_clamped(a: Term, lo: Term, hi: Term) -> Term {
+#[pyfunction(name = "unsafe_promise_clamped")]
+fn promise_clamped(a: Term, lo: Term, hi: Term) -> Term {
     // SAFETY: the promise passes to the Python caller, as the name and the documentation say.
     Term(unsafe { ops::unsafe_promise_clamped(a.0, lo.0, hi.0) })
 }
