@@ -234,13 +234,13 @@ class Func(_native.Func, Loops):
         """Prints the box of each allocation for it."""
         return self._direct("trace", "Realizations")
 
-    def in_(self, consumers: Func | Sequence[Func] = ()) -> Func:
-        """A function with the same values, which `consumers` call in place of it; all of them if none is named."""
-        return wrapper(self, consumers, clone=False)
+    def in_(self, f: Func | Sequence[Func] = (), *, fs: Sequence[Func] = ()) -> Func:
+        """A function with the same values, which these consumers call in place of it; all, if none is named."""
+        return wrapper(self, fs or f, clone=False)
 
-    def clone_in(self, consumers: Func | Sequence[Func]) -> Func:
-        """A copy of this function and its schedule, which `consumers` call in place of it."""
-        return wrapper(self, consumers, clone=True)
+    def clone_in(self, f: Func | Sequence[Func] = (), *, fs: Sequence[Func] = ()) -> Func:
+        """A copy of this function and its schedule, which these consumers call in place of it."""
+        return wrapper(self, fs or f, clone=True)
 
     def output_buffers(self) -> list[OutputImageParam]:
         """The arrays that it fills when it is an output, one for each value."""

@@ -49,10 +49,12 @@ pub fn number(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
     })
 }
 
-/// A number as an `element`, which must be able to hold it.
+/// A number as an `element`, which must be able to hold it. A whole float counts as an integer.
 pub fn number_as(object: &Bound<'_, PyAny>, element: ElementType) -> PyResult<Scalar> {
     let value = number(object)?.ok_or_else(|| expected("a number", object))?;
-    value.convert(element).ok_or_else(|| refusal(format!("{element} cannot hold {value}")))
+    let whole = || value.get::<f64>().filter(|float| *float == (*float as i64) as f64).map(|float| float as i64);
+    let held = value.convert(element).or_else(|| Scalar::from(whole()?).convert(element));
+    held.ok_or_else(|| refusal(format!("{element} cannot hold {value}")))
 }
 
 pub fn to_python(py: Python<'_>, value: Scalar) -> PyResult<Py<PyAny>> {
