@@ -7,6 +7,7 @@ mod external;
 mod fixed_point;
 mod front_errors;
 mod graph;
+mod handles;
 mod mutation;
 mod printing;
 mod random_graphs;
