@@ -92,6 +92,9 @@ class Pipeline:
         Given sizes, it returns a new `Buffer`, or a tuple of them for several values. Given an array or `Buffer`, or
         a list of them, it fills those. `axes` is as for `Buffer`.
         """
+        if target is None and dst is None and axes is None and isinstance(sizes, Buffer):
+            # A loop over small buffers spends more in the general case below than in the pipeline.
+            return self._handle.current(None, False)(sizes)
         call = self._handle.current(compiler_target(target), is_strict(target))
         if dst is None and _is_sizes(sizes):
             made = [Buffer(type, sizes, axes=axes) for output in self._outputs for type in output.types()]

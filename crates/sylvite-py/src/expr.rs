@@ -108,7 +108,7 @@ impl PyVar {
         Self::wrap(py, Var::implicit(index))
     }
 
-    /// The loop of one iteration that lies outside all others of a stage.
+    /// Halide's name for a loop outside all others. A stage has no such loop unless a directive makes one of this name.
     #[staticmethod]
     fn outermost(py: Python<'_>) -> PyResult<Py<Self>> {
         Self::wrap(py, Var::new("__outermost"))
