@@ -11,6 +11,9 @@ pub type Name = Arc<str>;
 /// How many specializations may lie inside each other.
 pub const DEEPEST_SPECIALIZATION: usize = 100;
 
+/// The name of a loop of one iteration, outside all the others of a stage.
+pub const OUTERMOST: &str = "__outermost";
+
 /// Directives that can be kept apart from a pipeline and applied to it later.
 #[derive(Clone, Default)]
 pub struct Schedule(pub Vec<Directive>);

@@ -10,11 +10,14 @@ use sylvite_runtime::{Error, Result};
 
 pub(crate) fn apply(graph: &mut Graph, program: &mut Program) -> Result<()> {
     let signature = program.signature.clone();
+    let mut constraints = Vec::new();
     for directive in &graph.directives {
         let buffers = || signature.buffers().filter(|decl| decl.name == directive.func.name);
         match &directive.action {
             Action::Constrain { value, axis, field, equals } => match buffers().nth(*value) {
-                Some(decl) => constrain(program, directive, decl, *axis, *field, *equals)?,
+                Some(decl) => {
+                    constraints.push(Constraint { directive, decl, axis: *axis, field: *field, equals: *equals })
+                }
                 // A function can be the output of one pipeline and inside another.
                 None if buffers().next().is_none() && graph.by_name.contains_key(&directive.func.name) => {}
                 None => {
@@ -28,25 +31,32 @@ pub(crate) fn apply(graph: &mut Graph, program: &mut Program) -> Result<()> {
                     continue;
                 };
                 let Some(axis) = decl.axes.iter().position(|axis| axis.name == *var) else { continue };
-                min.map_or(Ok(()), |min| constrain(program, directive, decl, axis, Field::Min, min))?;
-                constrain(program, directive, decl, axis, Field::Extent, *extent)?;
+                constraints.extend(min.map(|equals| Constraint { directive, decl, axis, field: Field::Min, equals }));
+                constraints.push(Constraint { directive, decl, axis, field: Field::Extent, equals: *extent });
             }
             _ => {}
         }
     }
+    constraints.iter().try_for_each(|constraint| constraint.assume(program))?;
+    constraints.iter().for_each(|constraint| constraint.check(program));
     check_tuple_shapes(program);
     let ir = &program.ir;
-    substitute(graph, ir, replacement(ir, &program.facts))
+    let (mut replace, mut simplify) = (replacement(ir, &program.facts), ir.simplifier());
+    graph.map_definitions(&mut replace);
+    for directive in &mut graph.directives {
+        *directive = directive.map(|&e| Ok(simplify(replace(e))), |func| Ok(func.clone()))?;
+    }
+    Ok(())
 }
 
-/// Takes for granted what the variant knows. This comes after the checks at entry are settled, so that every variant
-/// accepts the same calls.
-pub(crate) fn specialize(graph: &mut Graph, as_written: &mut AsWritten, program: &mut Program) -> Result<()> {
+/// Takes for granted what the variant knows. This comes after the checks at entry and the schedule are settled, so that
+/// every variant accepts the same calls.
+pub(crate) fn specialize(graph: &mut Graph, as_written: &mut AsWritten, program: &mut Program) {
     let ir = &program.ir;
     let constant = |&(var, word): &(VarId, u64)| (ir.var(var), ir.constant(ir.var_info(var).ty, word));
     let mut known: ExprMap<ExprId> = program.variant.known.iter().map(constant).collect();
     if known.is_empty() {
-        return Ok(());
+        return;
     }
     known.retain(|var, _| !program.facts.contains_key(var));
     known.iter().for_each(|(&var, &value)| learn(ir, &mut program.facts, var, value));
@@ -55,18 +65,7 @@ pub(crate) fn specialize(graph: &mut Graph, as_written: &mut AsWritten, program:
         let regions = [&mut coverage.required, &mut coverage.storage].into_iter().chain(&mut coverage.stages);
         regions.for_each(|region| *region = region.map(&mut simplified));
     }
-    substitute(graph, ir, simplified)
-}
-
-fn substitute(graph: &mut Graph, ir: &Ir, mut replace: impl FnMut(ExprId) -> ExprId) -> Result<()> {
-    for func in &mut graph.funcs {
-        (0..func.stages.len()).for_each(|stage| func.map_stage(stage, &mut replace));
-    }
-    let mut simplify = ir.simplifier();
-    for directive in &mut graph.directives {
-        *directive = directive.map(|&e| Ok(simplify(replace(e))), |func| Ok(func.clone()))?;
-    }
-    Ok(())
+    graph.map_definitions(simplified);
 }
 
 /// Replaces variables without simplifying, so that the algorithm stays as it was written.
@@ -81,40 +80,54 @@ fn learn(ir: &Ir, facts: &mut ExprMap<ExprId>, var: ExprId, value: ExprId) {
     facts.insert(var, value);
 }
 
-fn constrain(
-    program: &mut Program,
-    directive: &Directive<ExprId>,
-    decl: &BufferDecl,
+/// Says that one number of a buffer's shape equals an expression.
+struct Constraint<'a> {
+    directive: &'a Directive<ExprId>,
+    decl: &'a BufferDecl,
     axis: usize,
     field: Field,
     equals: ExprId,
-) -> Result<()> {
-    let ir = &program.ir;
-    let refuse = |message: String| Error::new(message).at(&directive.location);
-    let shape = decl.axes.get(axis).ok_or_else(|| refuse(format!("`{}` has no axis {axis}", decl.name)))?;
-    if !ir.ty(equals).is_integer() {
-        return Err(refuse(format!("a constraint on `{}` must be an integer", decl.name)));
+}
+
+impl Constraint<'_> {
+    fn var(&self, ir: &Ir) -> ExprId {
+        let shape = &self.decl.axes[self.axis];
+        ir.var([shape.min, shape.extent, shape.stride][self.field as usize])
     }
-    let (var, noun) = match field {
-        Field::Min => (ir.var(shape.min), "first coordinate"),
-        Field::Extent => (ir.var(shape.extent), "extent"),
-        Field::Stride => (ir.var(shape.stride), "stride"),
-    };
-    let [actual, wanted] = [var, ir.simplifier()(equals)].map(|e| ir.cast(Type::INDEX, e));
-    // No address depends on the stride of an axis with one coordinate.
-    let excused = ir.and(ir.bool(field == Field::Stride), ir.le(ir.var(shape.extent), ir.number(Type::I32, 1)));
-    let holds = ir.or(excused, ir.eq(actual, wanted));
-    let value = ir.cast(ir.ty(var), ir.simplifier()(replacement(ir, &program.facts)(equals)));
-    if !program.facts.contains_key(&var) && !ir.post_order(&[value], |_| true).contains(&var) {
-        learn(ir, &mut program.facts, var, value);
+
+    /// The value that is asked for, given what is taken for granted so far.
+    fn wanted(&self, program: &Program) -> ExprId {
+        program.ir.simplifier()(replacement(&program.ir, &program.facts)(self.equals))
     }
-    let opening = format!("the {noun} of `{}` along {} is ", decl.name, shape.name);
-    let template = Template::new([&opening, ", but is constrained to be ", ""], &directive.location);
-    program.check(
-        holds,
-        Failure::Refusal(template.help("pass an array that fits, or drop the constraint"), vec![actual, wanted]),
-    );
-    Ok(())
+
+    fn assume(&self, program: &mut Program) -> Result<()> {
+        let (ir, name) = (&program.ir, &self.decl.name);
+        if self.axis >= self.decl.axes.len() {
+            return Err(Error::new(format!("`{name}` has no axis {}", self.axis)).at(&self.directive.location));
+        } else if !ir.ty(self.equals).is_integer() {
+            return Err(Error::new(format!("a constraint on `{name}` must be an integer")).at(&self.directive.location));
+        }
+        let (var, wanted) = (self.var(ir), self.wanted(program));
+        if !program.facts.contains_key(&var) && !ir.post_order(&[wanted], |_| true).contains(&var) {
+            learn(ir, &mut program.facts, var, ir.cast(ir.ty(var), wanted));
+        }
+        Ok(())
+    }
+
+    /// The call's own value is compared with the one that the code will use, so this comes after every `assume`.
+    fn check(&self, program: &mut Program) {
+        let (ir, shape) = (&program.ir, &self.decl.axes[self.axis]);
+        let [actual, wanted] = [self.var(ir), self.wanted(program)].map(|e| ir.cast(Type::INDEX, e));
+        // No address depends on the stride of an axis with one coordinate.
+        let excused =
+            ir.and(ir.bool(self.field == Field::Stride), ir.le(ir.var(shape.extent), ir.number(Type::I32, 1)));
+        let noun = ["first coordinate", "extent", "stride"][self.field as usize];
+        let opening = format!("the {noun} of `{}` along {} is ", self.decl.name, shape.name);
+        let template = Template::new([&opening, ", but is constrained to be ", ""], &self.directive.location);
+        let refusal =
+            Failure::Refusal(template.help("pass an array that fits, or drop the constraint"), vec![actual, wanted]);
+        program.check(ir.or(excused, ir.eq(actual, wanted)), refusal);
+    }
 }
 
 /// The values of a tuple are computed together, so their buffers must cover the same box.

@@ -236,6 +236,12 @@ impl Graph {
         id
     }
 
+    pub fn map_definitions(&mut self, mut f: impl FnMut(ExprId) -> ExprId) {
+        for func in &mut self.funcs {
+            (0..func.stages.len()).for_each(|stage| func.map_stage(stage, &mut f));
+        }
+    }
+
     /// The function or input that a load reads.
     pub fn callee(&self, ir: &Ir, load: ExprId) -> Option<FuncId> {
         self.owners.get(&ir.op(load).array()?).copied()

@@ -40,11 +40,11 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
     effects::skip_undefined(&mut graph, &program.ir);
     effects::carry_failures(&mut graph, &mut program);
     let mut as_written = bounds::require(&mut graph, &mut program)?;
-    constraints::specialize(&mut graph, &mut as_written, &mut program)?;
     observer.graph("requirements", &graph, &program);
 
     schedule::apply(&mut graph, &program.ir)?;
     let placement = schedule::place(&mut graph, &program.ir)?;
+    constraints::specialize(&mut graph, &mut as_written, &mut program);
     schedule::widen_vectors(&mut graph, &placement, &program.ir, variant.target);
     observer.graph("schedule", &graph, &program);
 

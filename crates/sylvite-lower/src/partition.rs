@@ -67,6 +67,10 @@ fn is_copied(looped: &Loop) -> bool {
     matches!(looped.kind, LoopKind::Unrolled(_) | LoopKind::Vectorized(_))
 }
 
+fn is_partial_vector(ir: &Ir, stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::For(Loop { kind: LoopKind::Vectorized(lanes), extent, .. }) if ir.as_int(*extent) != Some((*lanes).into()))
+}
+
 /// Whether the only real loops in `stmt` are inside vectors, where each of their iterations does a vector's work.
 fn is_innermost(stmt: &Stmt) -> bool {
     match stmt {
@@ -220,8 +224,10 @@ impl Partitioner<'_> {
         };
         let fast = make(&general, true);
         // A mask on whole rows costs next to nothing, and one body compiles in half the time of two.
-        self.one_body =
-            self.has_masks && var.is_some_and(|var| self.masks_cheaply(&general, var)) && fast == make(&general, false);
+        self.one_body = self.has_masks
+            && var.is_some_and(|var| self.masks_cheaply(&general, var))
+            && fast == make(&general, false)
+            && fast.as_ref().is_some_and(|fast| !any_stmt(&fast.1, &|stmt| is_partial_vector(ir, stmt)));
         let apart = |(conditions, block): (Vec<ExprId>, Block)| (conditions, copy_with(ir, &block, Vec::new()));
         // Without masks a partial vector is slow, so the edges get full ones too where they can.
         if !self.has_masks

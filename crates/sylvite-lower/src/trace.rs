@@ -28,7 +28,7 @@ impl Tracer<'_> {
         let func: &Func = &self.graph.funcs[*self.graph.owners.get(&array)?];
         let value = func.arrays.iter().position(|&own| own == array)?;
         let shown = value < func.arrays.len() - func.failure_arrays && (value == 0 || event != Trace::Realizations);
-        (shown && func.schedule.trace.contains(&event)).then_some(())?;
+        (shown && func.schedule.trace.iter().any(|given| given.value == event)).then_some(())?;
         let element = self.ir.array_info(array).ty.element();
         let site = HostSite::Trace { func: func.name.clone(), value, event, rank: func.rank(), element };
         Some(host_call(self.sites, site, words.into_iter().collect()))

@@ -18,16 +18,19 @@ pub struct Extent {
 /// Answers questions about the sizes of a pipeline's buffers. The answers come from the algorithm alone.
 pub struct Queries {
     signature: Arc<Signature>,
-    /// For each input: whether it is read, then the first and last coordinate along each axis.
-    needs: Tape,
+    /// For the usual variant and the careful one: whether it applies, and then for each input whether it is read, and
+    /// the first and last coordinate along each axis.
+    needs: [Tape; 2],
 }
 
 impl Queries {
     pub(crate) fn new(snapshot: &Snapshot, target: Target) -> Result<Queries> {
-        let needs = sylvite_lower::needs(snapshot, &Variant { careful: true, ..Variant::new(target) })?;
-        let roots: Vec<_> =
-            needs.inputs.iter().flat_map(|(live, axes)| [*live].into_iter().chain(axes.concat())).collect();
-        Ok(Queries { signature: snapshot.algorithm.signature.clone(), needs: Tape::new(&needs.ir, &roots) })
+        let tape = |careful| {
+            let needs = sylvite_lower::needs(snapshot, &Variant { careful, ..Variant::new(target) })?;
+            let inputs = needs.inputs.iter().flat_map(|(live, axes)| [*live].into_iter().chain(axes.concat()));
+            Ok::<_, Error>(Tape::new(&needs.ir, &[needs.applies].into_iter().chain(inputs).collect::<Vec<_>>()))
+        };
+        Ok(Queries { signature: snapshot.algorithm.signature.clone(), needs: [tape(false)?, tape(true)?] })
     }
 
     /// The box of each input that is read when each output buffer covers its box in `outputs`. An input that is not
@@ -120,7 +123,10 @@ impl Queries {
         }
         self.signature.outputs.iter().zip(outputs).try_for_each(|(decl, region)| set_shape(words, decl, region))?;
         let anything = outputs.iter().any(|region| region.iter().all(|axis| axis.extent > 0));
-        let mut results = self.needs.evaluate(|var| words[var.index()]).into_iter().map(u64::cast_signed);
+        let answer =
+            self.needs.iter().map(|tape| tape.evaluate(|var| words[var.index()])).find(|answer| answer[0] != 0);
+        let mut results =
+            answer.expect("the careful variant assumes nothing").into_iter().skip(1).map(u64::cast_signed);
         let mut next = || results.next().unwrap_or(0);
         let input = |decl: &sylvite_lang::BufferDecl| {
             let read = next() != 0 && anything;

@@ -152,7 +152,13 @@ impl Builder<'_, '_> {
         self.open(ScopeKind::Repeated);
         self.vars.insert(looped.var, self.here(Value::global(Type::INDEX, format!("%i{label}"))));
         self.touch_all(&looped.body);
-        if ir.range(looped.extent).hi > 16 && any_stmt(&looped.body, &|stmt| matches!(stmt, Stmt::For(_))) {
+        // A loop that fills memory a vector at a time cannot run for long.
+        let fills = any_stmt(
+            &looped.body,
+            &|stmt| matches!(stmt, Stmt::StoreVector(store) if ir.depends_on(store.base, looped.var)),
+        );
+        let nests = any_stmt(&looped.body, &|stmt| matches!(stmt, Stmt::For(_)));
+        if ir.range(looped.extent).hi > if nests { 16 } else { 1 << 16 } && (nests || !fills) {
             self.poll();
         }
         self.block(&looped.body);

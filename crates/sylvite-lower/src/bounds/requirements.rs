@@ -23,6 +23,8 @@ pub(crate) struct AsWritten {
 pub struct Needs {
     /// Holds the expressions.
     pub ir: Ir,
+    /// A bool: whether the variant's assumptions hold. If not, the careful variant has the answer.
+    pub applies: ExprId,
     /// For each input in order: a bool that says whether any of it is read, and the first and last coordinate that
     /// is read along each axis.
     pub inputs: Vec<(ExprId, Vec<[ExprId; 2]>)>,
@@ -39,7 +41,9 @@ pub fn needs(snapshot: &Snapshot, variant: &Variant) -> Result<Needs> {
         }
         None => (program.ir.bool(false), vec![[program.ir.index(0); 2]; decl.axes.len()]),
     };
-    Ok(Needs { inputs: program.signature.inputs().map(need).collect(), ir: program.ir })
+    let assumptions = program.checks.iter().filter(|check| matches!(check.failure, Failure::Assumption));
+    let applies = program.ir.all(assumptions.map(|check| check.holds));
+    Ok(Needs { applies, inputs: program.signature.inputs().map(need).collect(), ir: program.ir })
 }
 
 impl Program {

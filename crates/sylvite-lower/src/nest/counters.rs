@@ -201,7 +201,8 @@ impl<'a> Counters<'a> {
     fn extent(&mut self, slot: Slot) -> ExprId {
         let ir = self.ir;
         let extent = self.counters[slot].extent.unwrap_or_else(|| {
-            let index = self.counters[slot].made_by.expect("only a root is not made by a split");
+            // Only the outermost loop, which runs once, is neither a root nor made by a split.
+            let Some(index) = self.counters[slot].made_by else { return ir.index(1) };
             match (self.loops.splits[index], self.endings[index]) {
                 (Split::Fuse { inner, outer, .. }, _) => ir.mul(self.extent(inner), self.extent(outer)),
                 (Split::Split { old, outer, factor, .. }, _) if slot == outer => {

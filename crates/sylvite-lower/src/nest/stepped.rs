@@ -88,13 +88,15 @@ impl Nester<'_> {
         let (now, next) = (ir.var(var), ir.offset(ir.var(var), 1));
         let if_not_last = |region: Region| Region { live: ir.and(region.live, ir.lt(next, open.extent)), ..region };
 
+        let any_leads = windows.keys().chain(rings).any(|&id| stepping.lead(id) > 0);
         let regions = self.infer(request, &stepping.running(now, ir.le(ir.index(0), now)), |ready, _| {
             let id = ready.func;
             let Some(window) = windows.get(&id) else {
-                return if rings.contains(&id) {
-                    if_not_last(stepping.required(id, next))
-                } else {
-                    self.no_longer_than(ready, required)
+                return match rings.contains(&id) {
+                    true => if_not_last(stepping.required(id, next)),
+                    // What a leader reads belongs to the next iteration, so a producer can need more than for one.
+                    false if any_leads => ready.required,
+                    false => self.no_longer_than(ready, required),
                 };
             };
             let (mut region, first) =

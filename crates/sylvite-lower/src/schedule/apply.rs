@@ -122,7 +122,7 @@ fn apply_one(
             wrapping.add(graph, ir, id, wrapper, consumers, *clone, &directive.location)
         }
         Action::Trace(what) => {
-            graph.funcs[id].schedule.trace.push(*what);
+            graph.funcs[id].schedule.trace.push(Given { value: *what, location: directive.location.clone() });
             Ok(())
         }
         _ if graph.funcs[id].is_input() => {
@@ -153,6 +153,9 @@ fn set_level(graph: &mut Graph, directive: &Directive<ExprId>) -> Result<()> {
         }
         Level::Inline | Level::Late(_) => None,
     };
+    if let Some(Site::Loop { func, var, .. }) = &site {
+        graph.funcs[*func].stages.iter_mut().for_each(|stage| stage.loops.provide(var, &directive.location));
+    }
     let id = lookup(graph, &directive.func)?;
     if graph.funcs[id].is_input() {
         return Err(Error::new("an input has no schedule"));
@@ -239,12 +242,28 @@ fn apply_to_loops(graph: &mut Graph, ir: &Ir, id: FuncId, directive: &Directive<
         Action::ComputeWith { other, .. } | Action::Prefetch { source: other, .. } => lookup(graph, other)?,
         _ => id,
     };
+    if let Action::ComputeWith { stage, var, .. } = &directive.action {
+        graph.funcs[other]
+            .stages
+            .get_mut(*stage)
+            .into_iter()
+            .for_each(|stage| stage.loops.provide(var, &directive.location));
+    }
     let (func, location) = (&mut graph.funcs[id], directive.location.clone());
     if func.external.is_some() {
         return Err(Error::new("an external function has no loops"));
     }
     func.schedule.needs_loops.get_or_insert(Given { value: verb(&directive.action), location: location.clone() });
     let loops = specialized(ir, &mut func.stages[directive.stage].loops, &directive.specialization)?;
+    match &directive.action {
+        Action::Split { old: var, .. }
+        | Action::Fuse { outer: var, .. }
+        | Action::Rename { old: var, .. }
+        | Action::Run { var, .. }
+        | Action::ComputeWith { var, .. } => loops.provide(var, &location),
+        Action::Reorder(order) => order.iter().for_each(|var| loops.provide(var, &location)),
+        _ => {}
+    }
     match &directive.action {
         Action::Split { old, outer, inner, factor, tail } => {
             _ = loops.split(old, outer.clone(), inner.clone(), size(ir, *factor)?, *tail)?

@@ -3,7 +3,7 @@
 use super::Given;
 use crate::graph::{Func, FuncId};
 use sylvite_ir::{ExprId, Ir, Partition, VarId};
-use sylvite_lang::schedule::{Align, Name, Run, Tail};
+use sylvite_lang::schedule::{Align, Name, OUTERMOST, Run, Tail};
 use sylvite_runtime::{Error, Location, Result};
 
 const MOST_SPLITS: usize = 64;
@@ -103,6 +103,15 @@ impl Loops {
         let (name, location) = (ir.var_info(var).name, location.clone());
         self.dims.push(Dim { slot, name, run: Run::Serial, partition: Partition::Auto, location });
         self.sequence.iter_mut().filter(|_| ordered).for_each(|sequence| sequence.push(slot));
+    }
+
+    /// Adds the [`OUTERMOST`] loop if `name` asks for it. Most stages never have one.
+    pub fn provide(&mut self, name: &str, location: &Location) {
+        if name == OUTERMOST && self.find(name).is_err() {
+            let (slot, location) = (self.new_slot(false, false), location.clone());
+            self.dims.push(Dim { slot, name: name.into(), run: Run::Serial, partition: Partition::Auto, location });
+        }
+        self.specializations.iter_mut().for_each(|(_, loops)| loops.provide(name, location));
     }
 
     fn new_slot(&mut self, reduces: bool, ordered: bool) -> Slot {

@@ -55,7 +55,7 @@ pub(crate) struct FuncSchedule {
     pub asynchronous: Option<Location>,
     pub ring: Option<Given<i64>>,
     pub memoize: Option<Location>,
-    pub trace: Vec<Trace>,
+    pub trace: Vec<Given<Trace>>,
     /// The first directive that needs it to have storage of its own, by name.
     pub needs_storage: Option<Given<&'static str>>,
     /// The first directive that needs it to have loops.

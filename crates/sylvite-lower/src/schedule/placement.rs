@@ -183,7 +183,8 @@ fn choose(graph: &Graph, func: &Func, options: &Rc<[Site]>, exposed: bool) -> Re
         let timing = schedule.needs_storage.clone().filter(|_| {
             func.is_pure() || schedule.asynchronous.is_some() || schedule.memoize.is_some() || schedule.ring.is_some()
         });
-        return match level.or(timing).or(schedule.needs_loops.clone().filter(|_| func.is_pure())) {
+        let traced = schedule.trace.first().map(|given| Given { value: "trace", location: given.location.clone() });
+        return match level.or(timing).or(traced).or(schedule.needs_loops.clone().filter(|_| func.is_pure())) {
             Some(given) => {
                 Err(Error::new(format!("`{name}` is inlined, so `{}` has nothing to apply to", given.value))
                     .at(&given.location)

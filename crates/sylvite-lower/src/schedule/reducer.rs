@@ -119,6 +119,10 @@ fn furthest(ir: &Ir, ty: Type, op: Op) -> ExprId {
 /// `value` as `element op operand`, where `element` may be anywhere in a chain of `op`.
 fn plain(ir: &Ir, value: ExprId, element: ExprId) -> Option<Part> {
     let ty = ir.ty(value);
+    if value == element {
+        let op = if ty.is_bool() { Op::Or } else { Op::Max };
+        return Some(Part { operand: identity(ir, op, ty), fold: Fold::Plain(op) });
+    }
     let op = match ir.op(value) {
         Op::Sub | Op::MulAdd => Op::Add,
         Op::SaturatingAdd if !ty.is_signed() => Op::SaturatingAdd,

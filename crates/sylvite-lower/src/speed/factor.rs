@@ -120,7 +120,7 @@ fn by_columns(ir: &Ir, lane: VarId, terms: &[Weighted]) -> Option<ExprId> {
         column.sort();
         let sum = Linear { terms: column.iter().map(|entry| entry.1).collect(), constant: 0 };
         let scale = i64::try_from(sum.common_factor()).ok()? * column[0].1.1.signum();
-        let unit: Vec<Weighted> = sum.terms.iter().map(|&(e, weight)| (e, weight / scale)).collect();
+        let unit: Vec<Weighted> = sum.terms.iter().map(|&(e, weight)| (e, weight.wrapping_div(scale))).collect();
         *shapes.entry(column.iter().zip(&unit).map(|(entry, term)| (entry.0, term.1)).collect()).or_default() += 1;
         parts.push((unit, scale));
     }

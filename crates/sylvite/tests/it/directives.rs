@@ -33,6 +33,12 @@ fn loops_can_be_reshaped() {
 }
 
 #[test]
+fn every_stage_has_an_outermost_loop() {
+    check("f.compute_at(out, __outermost); g.compute_root().split(__outermost, a, b, 1).parallel(a)");
+    assert_eq!(check("f.compute_root(); g.compute_root().compute_with(f, __outermost)").fused_loops, 1);
+}
+
+#[test]
 fn storage_can_be_reshaped() {
     check("f.compute_root().reorder_storage(y, x).align_storage(y, 5).store_in(heap).stream_stores().vectorize(y, 4)");
     check(

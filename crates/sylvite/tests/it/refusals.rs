@@ -15,6 +15,18 @@ fn a_missing_boundary_condition_names_the_read() {
 }
 
 #[test]
+fn a_constraint_is_checked_against_the_value_that_the_code_uses() {
+    for order in [[0, 1], [1, 0]] {
+        let facts = order.map(|fact| ["a.y.set_stride(100000000)", "out.y.set_stride(a.y.stride)"][fact]).join("\n");
+        let kernel = parse(&format!("input a: u8[x, y]\noutput out(x, y) = a(x, 0)\nschedule {{\n{facts}\n}}"))
+            .compile()
+            .unwrap();
+        let error = kernel.run((&blank(ElementType::U8, &[8, 1], false),), &mut blank(ElementType::U8, &[8, 4], false));
+        assert_mentions(&error.unwrap_err(), &["the stride of `out` along y is 8, but is constrained to be 100000000"]);
+    }
+}
+
+#[test]
 fn every_arm_of_a_select_counts() {
     let kernel = parse("input a: u8[x]\noutput out(x) = select(true, a(x), a(x + 100))").compile().unwrap();
     assert_mentions(&kernel.run((&[0u8; 8],), &mut [0u8; 8]).unwrap_err(), &["reads `a` at x = 107"]);
@@ -69,6 +81,7 @@ fn illegal_schedules_say_why() {
         ),
         ("scan.update(1).reorder(r.y, r.x)", &["rounding depends on it"]),
         ("f.vectorize(x, 8)", &["`f` is inlined, so `vectorize` has nothing to apply to"]),
+        ("f.trace_loads()", &["`f` is inlined, so `trace` has nothing to apply to"]),
         ("out.unroll(x)", &["the loop `x` of `out` cannot be unrolled", "no constant bound"]),
         ("out.split(z, a, b, 2)", &["in `split` on `out`: there is no loop `z`", "x, y"]),
         ("out.split(x, y, b, 2)", &["there is already a loop `y`"]),
