@@ -252,3 +252,10 @@ def test_a_wrong_call_says_how_to_call(args, named, message):
     with pytest.raises(hl.HalideError, match=message) as error:
         f.compile_to_callable([image, gain])(*[np.zeros(1, np.int32), 1, np.zeros(1, np.int32)][:args], **named)
     assert "(image, gain, f)" in str(error.value)
+
+
+def test_a_parameter_that_was_never_set_is_an_error():
+    x, f, gain = hl.Var("x"), hl.Func("f"), hl.Param(hl.Float(32), "gain")
+    f[x] = x * gain
+    with pytest.raises(hl.HalideError, match="no value was set for `gain`"):
+        f.realize([4])

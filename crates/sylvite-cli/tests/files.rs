@@ -170,6 +170,16 @@ fn channels_and_axes_change_only_without_loss() -> Result<()> {
 }
 
 #[test]
+fn a_tiff_with_several_pages_is_refused() {
+    let mut file = std::io::Cursor::new(Vec::new());
+    let mut encoder = tiff::encoder::TiffEncoder::new(&mut file).unwrap();
+    for page in [[1, 2], [3, 4]] {
+        encoder.write_image::<tiff::encoder::colortype::Gray8>(2, 1, &page).unwrap();
+    }
+    assert_refused(decode(file.get_ref()), "several pages");
+}
+
+#[test]
 fn unreadable_files_are_named() {
     let error: Error = InputFile::read(Path::new("no/such.png")).unwrap_err();
     assert_eq!(error.location(), Some(&Location::new("no/such.png", 0)));

@@ -1,7 +1,7 @@
 //! Lays arrays out in memory, and turns coordinates into one index.
 
 use crate::Program;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sylvite_ir::{Allocation, Args, ArrayId, Block, ExprId, ExprMap, Flags, Ir, Stmt, StorageDim, Type};
 use sylvite_runtime::Result;
 
@@ -35,12 +35,14 @@ pub(crate) fn flatten(program: &mut Program) -> Result<()> {
         };
         layouts.insert(decl.array, decl.axes.iter().map(axis).collect());
     }
-    Flattener { ir: &program.ir, layouts, done: ExprMap::default() }.block(&mut program.body);
+    Flattener { ir: &program.ir, compact: &program.compact, layouts, done: ExprMap::default() }
+        .block(&mut program.body);
     Ok(())
 }
 
 struct Flattener<'a> {
     ir: &'a Ir,
+    compact: &'a FxHashSet<ArrayId>,
     layouts: FxHashMap<ArrayId, Vec<Axis>>,
     /// Valid until a layout changes.
     done: ExprMap<ExprId>,
@@ -92,8 +94,9 @@ impl Flattener<'_> {
         let mut layout = vec![Axis { min: ir.index(0), stride: ir.index(1), fold: None }; allocation.dims.len()];
         let (mut size, mut estimate) = (ir.index(1), ir.term(ir.float(Type::F64, 1.0)));
         for (position, (dim, bound)) in allocation.dims.iter().zip(bounds).enumerate() {
-            let mut extent =
-                if fixed || bound <= 16 { ir.index(bound as i64) } else { ir.max(dim.extent, ir.index(0)) };
+            // The check that an array is compact knows only its real extents.
+            let short = bound <= 16 && !self.compact.contains(&allocation.array);
+            let mut extent = if fixed || short { ir.index(bound as i64) } else { ir.max(dim.extent, ir.index(0)) };
             let round_up = |extent, multiple| ir.mul(ir.div_ceil(extent, ir.index(multiple)), ir.index(multiple));
             let long_rows = position == 0 && allocation.dims.len() > 1 && bound >= i128::from(2 * CACHE_LINE / bytes);
             if long_rows && dim.alignment == 1 {

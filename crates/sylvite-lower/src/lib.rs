@@ -44,6 +44,9 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
 
     schedule::apply(&mut graph, &program.ir)?;
     let placement = schedule::place(&mut graph, &program.ir)?;
+    if variant.careful {
+        schedule::relax(&mut graph);
+    }
     constraints::specialize(&mut graph, &mut as_written, &mut program);
     schedule::widen_vectors(&mut graph, &placement, &program.ir, variant.target);
     observer.graph("schedule", &graph, &program);

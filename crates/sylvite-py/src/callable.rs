@@ -120,7 +120,7 @@ impl Callable {
         for (position, argument) in self.arguments.iter().enumerate() {
             let value = if position < self.passed { given.next() } else { None };
             scalars.push(match (argument, value) {
-                (Argument::Param(param), None) => Some(Setting::of(argument).scalar_for(param)),
+                (Argument::Param(param), None) => Some(Setting::of(argument).scalar_for(param)?),
                 (Argument::Param(param), Some(value)) => {
                     Some(number(&value)?.ok_or_else(|| expected(&format!("a number for `{}`", param.name()), &value))?)
                 }

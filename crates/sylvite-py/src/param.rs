@@ -47,7 +47,7 @@ impl PyParam {
     }
 
     fn _get(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        to_python(py, Setting::of(&(&self.0).into()).scalar_for(&self.0))
+        to_python(py, Setting::of(&(&self.0).into()).scalar_for(&self.0)?)
     }
 
     fn _limit(&self, greatest: bool) -> Option<Term> {

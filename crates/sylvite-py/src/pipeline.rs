@@ -173,7 +173,7 @@ impl PyPipeline {
         let arguments = self.draft.used_arguments().or_raise()?;
         let arrays: Vec<_> = arguments.iter().map(|argument| Setting::of(argument).array()).collect();
         let args = arguments.iter().zip(&arrays).map(|(argument, array)| match argument {
-            Argument::Param(param) => Arg::Scalar(Setting::of(argument).scalar_for(param)),
+            Argument::Param(param) => Setting::of(argument).scalar_for(param).map_or(Arg::Default, Arg::Scalar),
             Argument::Input(_) => array.as_ref().map_or(Arg::Default, |array| Arg::Buffer(array.view())),
         });
         let region = |axes: &Vec<(i32, i32)>| axes.iter().map(|&(min, extent)| Extent { min, extent }).collect();

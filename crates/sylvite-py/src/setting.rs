@@ -3,7 +3,9 @@
 //! They are no part of the pipeline, so changing one compiles nothing.
 
 use crate::array::{Array, SharedArray};
+use crate::error::OrRaise;
 use crate::lock;
+use pyo3::PyResult;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use sylvite::{AnyParam, Argument, Scalar};
@@ -49,9 +51,11 @@ impl Setting {
         self.embedded.store(true, Relaxed);
     }
 
-    /// A parameter that was never set has its default, or else is 0.
-    pub fn scalar_for(&self, param: &AnyParam) -> Scalar {
-        lock(&self.scalar).or(param.default()).unwrap_or(Scalar::from_word(param.element(), 0))
+    /// A parameter that was never set has its default, if it has one.
+    pub fn scalar_for(&self, param: &AnyParam) -> PyResult<Scalar> {
+        let unset =
+            || sylvite::Error::new(format!("no value was set for `{}`", param.name())).help("call its `set` first");
+        lock(&self.scalar).or(param.default()).ok_or_else(unset).or_raise()
     }
 
     pub fn array(&self) -> Option<Array> {

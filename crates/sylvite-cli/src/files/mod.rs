@@ -1,7 +1,7 @@
 //! PNG, JPEG, TIFF and NumPy `.npy` files, as buffers; and `.syl` files, as pipelines.
 //!
 //! An image has the axes x, y and c, or x and y if it is grey. Its palette is expanded and its EXIF orientation
-//! applied; of a TIFF with several pages, the first is read. In a `.npy` file, x is the last axis.
+//! applied; a TIFF with several pages is refused. In a `.npy` file, x is the last axis.
 //!
 //! # Converting values
 //!

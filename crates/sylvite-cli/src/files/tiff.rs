@@ -14,6 +14,7 @@ type Reader = Decoder<Cursor<Vec<u8>>>;
 
 pub(super) fn decode(bytes: Vec<u8>) -> Result<Buffer> {
     let mut reader = open(bytes)?;
+    check_single_page(&mut reader)?;
     let orientation = reader.find_tag_unsigned(Tag::Orientation).map_err(cause)?.and_then(Orientation::from_exif);
     let interpretation = reader.find_tag_unsigned(Tag::PhotometricInterpretation).map_err(cause)?;
     let image = if interpretation == Some(PhotometricInterpretation::RGBPalette.to_u16()) {
@@ -22,6 +23,19 @@ pub(super) fn decode(bytes: Vec<u8>) -> Result<Buffer> {
         read_samples(&mut reader, true)?
     };
     upright(image, orientation.unwrap_or(Orientation::NoTransforms))
+}
+
+/// A later image that is marked as a thumbnail or a mask is not a page.
+fn check_single_page(reader: &mut Reader) -> Result<()> {
+    const THUMBNAIL_OR_MASK: u32 = 0b101;
+    while reader.more_images() {
+        reader.next_image().map_err(cause)?;
+        if reader.find_tag_unsigned(Tag::NewSubfileType).map_err(cause)?.unwrap_or(0u32) & THUMBNAIL_OR_MASK == 0 {
+            return Err(Error::new("it has several pages, and all but the first would be lost")
+                .help("save one page, or save the stack as .npy"));
+        }
+    }
+    reader.seek_to_image(0).map_err(cause)
 }
 
 fn open(bytes: Vec<u8>) -> Result<Reader> {

@@ -33,7 +33,8 @@ impl Builder<'_, '_> {
 
     fn is_sum(&self, e: ExprId) -> bool {
         let ir = self.ir;
-        ir.ty(e) == Type::INDEX && (ir.op(e) == Op::Add || (ir.op(e) == Op::Mul && ir.as_word(ir.arg(e, 1)).is_some()))
+        // A product by a huge constant is an atom too.
+        ir.ty(e) == Type::INDEX && matches!(ir.op(e), Op::Add | Op::Mul) && Linear::of(ir, e).terms[..] != [(e, 1)]
     }
 
     /// An index as a sum in which all that the caller can compute is one term.

@@ -33,7 +33,7 @@ struct Access {
 pub(crate) struct Footprints {
     pub values: Values,
     /// Whether reduction domains may be empty.
-    careful: bool,
+    pub careful: bool,
     accesses: RefCell<FxHashMap<StageId, Rc<[Access]>>>,
 }
 

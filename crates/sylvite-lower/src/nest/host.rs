@@ -72,8 +72,10 @@ impl Nester<'_> {
         let upstream: Vec<_> =
             post_order(&[id], |id| graph.callees(ir, id)).into_iter().map(|id| &graph.funcs[id]).collect();
         let refusal = |reason: String| Error::new(format!("`{}` cannot be memoized: {reason}", func.name)).at(location);
-        if let Some(input) = upstream.iter().find(|func| func.is_input()) {
-            let reason = format!("it reads the input `{}`, whose contents can change between calls", input.name);
+        if let Some(input) =
+            upstream.iter().find(|func| func.is_input() || (func.output.is_some() && !func.stages[0].skips.is_empty()))
+        {
+            let reason = format!("it reads the caller's `{}`, whose contents can change between calls", input.name);
             return Err(refusal(reason).help("memoize only functions of parameters and coordinates"));
         }
         if func.schedule.axes.iter().any(|axis| axis.fold.is_some()) {

@@ -15,11 +15,11 @@ mod tracked;
 mod window;
 
 use crate::bounds::{AsWritten, Coverage, Coverages, Footprints, VarSpans};
-use crate::graph::{FuncId, Graph};
+use crate::graph::{Func, FuncId, Graph};
 use crate::schedule::{Placement, Site, StageId};
 use crate::{HostSite, LARGE_OUTPUT, Program, Report};
 use rustc_hash::FxHashMap;
-use sylvite_ir::{ExprId, ExprMap, Ir, LoopKind, Target, VarId};
+use sylvite_ir::{ExprId, ExprMap, Flags, Ir, LoopKind, Op, Target, VarId};
 use sylvite_runtime::Result;
 
 /// A loop whose body is being built.
@@ -60,6 +60,8 @@ struct Nester<'a> {
     inlined: ExprMap<ExprId>,
     /// How many inlined reductions enclose the code that is being built.
     inline_depth: usize,
+    /// Whether anything prints or is traced, which would show a point that is computed twice.
+    is_observed: bool,
     /// How many statements unrolling will add.
     copies: usize,
     /// The size of the arena past which inlining is refused.
@@ -104,12 +106,22 @@ pub(crate) fn build(graph: &Graph, placement: &Placement, as_written: AsWritten,
         simplified: ExprMap::default(),
         inlined: ExprMap::default(),
         inline_depth: 0,
+        is_observed: graph.order.iter().any(|&id| is_observed(&program.ir, &graph.funcs[id])),
         copies: 0,
         size_limit: 8 * program.ir.size() + INLINING_BUDGET,
     };
     let root = site::Request { names: vec![Site::Root], running: Vec::new(), outputs, prefetches: Vec::new() };
     program.body = nester.site(root, |_| Ok(Vec::new()))?.body;
     Ok(())
+}
+
+fn is_observed(ir: &Ir, func: &Func) -> bool {
+    let prints = |stage| {
+        ir.post_order(&func.exprs(stage), |e| ir.has(e, Flags::EFFECT))
+            .iter()
+            .any(|&e| matches!(ir.op(e), Op::Print(_)))
+    };
+    !func.schedule.trace.is_empty() || (0..func.stages.len()).any(prints)
 }
 
 fn is_large(program: &Program, buffer: usize) -> Option<ExprId> {

@@ -131,7 +131,7 @@ impl<'a> Nester<'a> {
         let (ir, func) = (self.ir, &self.graph.funcs[stage.0]);
         let definition = &func.stages[stage.1];
         let followed = func.stages.get(1).is_some_and(|update| update.loops.fused_with.is_some());
-        let repeatable = stage.1 == 0 && !followed && func.schedule.trace.is_empty();
+        let repeatable = stage.1 == 0 && !followed && !self.is_observed;
         let bounded = |(span, axis): (&Span, &crate::schedule::AxisSchedule)| match &axis.bound {
             Some(given) if stage.1 + 1 == func.stages.len() && !func.schedule.is_staged_output => {
                 span.limited(ir, given.value.1)
@@ -340,6 +340,10 @@ impl<'a> Nester<'a> {
         Ok(match dim.run {
             Run::Serial => LoopKind::Serial,
             Run::Parallel => LoopKind::Parallel,
+            // The usual variant has vouched for the schedule, and only the careful one's bounds are looser.
+            _ if self.footprints.careful && (most > MOST_LANES || self.copies > MOST_STATEMENTS / 16) => {
+                LoopKind::Serial
+            }
             Run::Unrolled => LoopKind::Unrolled(bounded(MOST_COPIES, "unrolled")?),
             Run::Vectorized if other_vector || most == 1 => LoopKind::Unrolled(bounded(MOST_LANES, "vectorized")?),
             Run::Vectorized => LoopKind::Vectorized(bounded(MOST_LANES, "vectorized")?),

@@ -6,6 +6,7 @@ mod legality;
 mod loops;
 mod placement;
 mod reducer;
+mod relax;
 mod rfactor;
 mod widening;
 mod wrappers;
@@ -15,6 +16,7 @@ pub(crate) use fusion::{Group, StageId};
 pub(crate) use loops::{Loops, Prefetch, Slot, Split};
 pub(crate) use placement::{DEEPEST_NEST, Place, Placement, place, too_deep};
 pub(crate) use reducer::{Reducer, identity};
+pub(crate) use relax::relax;
 pub(crate) use widening::widen_vectors;
 
 use crate::graph::FuncId;

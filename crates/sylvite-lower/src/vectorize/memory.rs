@@ -109,7 +109,12 @@ impl Widener<'_> {
         let (size, width) = (self.context.scratch.get(&array)?.size?.max(1) as usize, target.lanes(ty));
         // A gather costs about as much as one permute for every four lanes.
         let pairs = size.div_ceil(2 * width);
-        (target.has_permute(ty) && !ty.is_bool() && count <= width && pairs <= (count / 4).min(8)).then_some(())?;
+        (target.has_permute(ty)
+            && !ty.is_bool()
+            && !self.private.contains_key(&array)
+            && count <= width
+            && pairs <= (count / 4).min(8))
+        .then_some(())?;
         let narrow = if size <= 256 && ty.bits == 8 { Type::U8 } else { ty.unsigned().with_bits(ty.bits.max(16)) };
         let at = ir.cast(narrow, self.lanes.whole(index, Type::I32));
         let picks = ir.cast(ty.unsigned(), at);

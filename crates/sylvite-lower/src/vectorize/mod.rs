@@ -55,6 +55,7 @@ impl Context<'_> {
                     let tiny = size.is_some_and(|size| size <= 32 * self.target.vector_bytes() as i64 / bytes);
                     self.scratch.insert(allocation.array, Scratch { parallel_depth: self.parallel_depth, tiny, size });
                 }
+                Stmt::Free(array) => _ = self.scratch.remove(array),
                 Stmt::For(looped) if let LoopKind::Vectorized(lanes) = looped.kind => {
                     if let Some(vectors) = widen::widen(self, looped, lanes as u16) {
                         report.vectorized += 1;

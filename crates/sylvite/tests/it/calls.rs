@@ -129,6 +129,10 @@ fn storage_that_cannot_be_had_is_an_error() {
     .compile()
     .unwrap();
     assert_mentions(&kernel.run((), &mut [0; 20]).unwrap_err(), &["out of memory"]);
+    let vast = "f.compute_root().bound_storage(x, 1073741824).bound_storage(y, 1073741824)";
+    let kernel =
+        parse(&format!("f(x, y, c) = x\noutput out(x) = f(x, x, x)\nschedule {{ {vast} }}")).compile().unwrap();
+    assert_mentions(&kernel.run((), &mut [0; 20]).unwrap_err(), &["out of memory"]);
 }
 
 #[test]

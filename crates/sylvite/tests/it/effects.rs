@@ -36,7 +36,7 @@ fn a_requirement_on_a_parameter_costs_nothing_until_it_fails() {
 fn a_tail_prints_nothing_extra() {
     let ([x, ..], lines) = (vars(), Mutex::new(Vec::new()));
     let out = Func::new("out", x, print_when(x.gt(2), x, "at {}: {}", (x, x * 0.5)));
-    out.vectorize(x, (4, sylvite::Tail::RoundUp));
+    out.vectorize(x, (4, sylvite::Tail::ShiftInwards));
     let print = |line: &str| lines.lock().unwrap().push(line.to_owned());
     Pipeline::new(&out)
         .compile()
@@ -44,6 +44,12 @@ fn a_tail_prints_nothing_extra() {
         .call(&[], &mut [line([0; 5]).view_mut()], &Hooks { print: &print, ..Hooks::default() })
         .unwrap();
     assert_eq!(*lines.lock().unwrap(), ["at 3: 1.5", "at 4: 2.0"]);
+}
+
+#[test]
+fn what_an_output_held_before_cannot_be_memoized() {
+    let source = "output held(x) = undef(i32)\ng(x) = held(x) + 1\noutput out(x) = g(x)\nschedule { g.compute_root().memoize() }";
+    crate::support::assert_refused(&parse(source), &["`g` cannot be memoized", "`held`"]);
 }
 
 #[test]
