@@ -59,6 +59,8 @@ fn count_passes(report: Report, outcome: &mut Outcome) {
         ("vectorizing", report.vectorized),
         ("scalarizing", report.scalarized),
         ("forking", report.forks),
+        ("carrying taps", report.carried_taps),
+        ("transposing", report.transposes),
     ];
     passes.iter().filter(|pass| pass.1 > 0).for_each(|pass| outcome.count("passes fired", pass.0));
 }

@@ -38,7 +38,14 @@ pub(crate) fn apply(graph: &mut Graph, program: &mut Program) -> Result<()> {
         }
     }
     constraints.iter().try_for_each(|constraint| constraint.assume(program))?;
-    constraints.iter().for_each(|constraint| constraint.check(program));
+    // The plain comparison gives the clearer message, but an excused stride can make the code use another value.
+    let plain: Vec<_> = constraints.iter().map(|constraint| constraint.equals).map(program.ir.simplifier()).collect();
+    let used: Vec<_> = constraints.iter().map(|constraint| constraint.wanted(program)).collect();
+    constraints
+        .iter()
+        .cycle()
+        .zip([plain, used].concat())
+        .for_each(|(constraint, wanted)| constraint.check(program, wanted));
     check_tuple_shapes(program);
     let ir = &program.ir;
     let (mut replace, mut simplify) = (replacement(ir, &program.facts), ir.simplifier());
@@ -114,10 +121,9 @@ impl Constraint<'_> {
         Ok(())
     }
 
-    /// The call's own value is compared with the one that the code will use, so this comes after every `assume`.
-    fn check(&self, program: &mut Program) {
+    fn check(&self, program: &mut Program, wanted: ExprId) {
         let (ir, shape) = (&program.ir, &self.decl.axes[self.axis]);
-        let [actual, wanted] = [self.var(ir), self.wanted(program)].map(|e| ir.cast(Type::INDEX, e));
+        let [actual, wanted] = [self.var(ir), wanted].map(|e| ir.cast(Type::INDEX, e));
         // No address depends on the stride of an axis with one coordinate.
         let excused =
             ir.and(ir.bool(self.field == Field::Stride), ir.le(ir.var(shape.extent), ir.number(Type::I32, 1)));

@@ -1,4 +1,4 @@
-//! Turns a Sylvite algorithm and its schedule into loops. [`lower`] is the list of passes.
+//! Turns a Sylvite algorithm and its schedule into loops. This file is the list of passes.
 
 mod bounds;
 pub mod check;
@@ -29,7 +29,7 @@ use observe::Observer;
 use sylvite_lang::Snapshot;
 use sylvite_runtime::Result;
 
-/// The loops that compute a pipeline, still scalar and with coordinates for indices. This is the form to check.
+/// The loops that compute a pipeline, still scalar and with coordinates for indices.
 pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     let mut observer = Observer::new();
     let mut program = Program::new(snapshot, variant);
@@ -59,8 +59,8 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
     Ok(program)
 }
 
-/// The pipeline as a code generator takes it.
-pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
+/// Those loops partitioned, unrolled and rewritten, but still scalar. This is the last form that can be checked.
+fn lower_to_scalars(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     let mut program = lower_to_loops(snapshot, variant)?;
     let mut observer = Observer::new();
     observer.run("small jobs", &mut program, speed::keep_small_jobs_local)?;
@@ -71,6 +71,13 @@ pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
     observer.run("factor sums", &mut program, speed::factor_sums)?;
     observer.run("balance", &mut program, speed::balance_extremes)?;
     observer.run("narrow", &mut program, speed::narrow_integers)?;
+    Ok(program)
+}
+
+/// The pipeline as a code generator takes it.
+pub fn lower(snapshot: &Snapshot, variant: &Variant) -> Result<Program> {
+    let mut program = lower_to_scalars(snapshot, variant)?;
+    let mut observer = Observer::new();
     observer.run("flatten", &mut program, flatten::flatten)?;
     observer.run("transpose", &mut program, speed::transpose_loads)?;
     observer.run("expand floats", &mut program, legalize::expand_floats)?;

@@ -74,6 +74,8 @@ impl Queries {
         if limit.iter().any(|axis| axis.extent < 1) {
             return Ok(None);
         }
+        // This also refuses a limit whose coordinates do not fit.
+        shortfall(limit)?;
         // Needs only grow with the box, so each end moves in for as long as that helps, found by bisection.
         let mut region = limit.to_vec();
         for (axis, from_start) in (0..limit.len()).flat_map(|axis| [(axis, true), (axis, false)]) {
@@ -97,7 +99,7 @@ impl Queries {
         let given = |position: usize| !matches!(args.get(position), None | Some(Arg::Default));
         let mut signature = Signature::clone(&self.signature);
         let (kept, open): (Vec<_>, Vec<_>) = (0..signature.parameters.len().max(args.len())).partition(|&position| {
-            given(position) || matches!(signature.parameters[position..].first(), None | Some(Parameter::Scalar(_)))
+            given(position) || matches!(signature.parameters.get(position), None | Some(Parameter::Scalar(_)))
         });
         signature.parameters =
             kept.iter().filter_map(|&position| self.signature.parameters.get(position).cloned()).collect();

@@ -60,7 +60,8 @@ impl Trial<'_> {
         if min < 0 || extent == 0 || end >= TOO_MANY {
             return Ok(count);
         }
-        if end > count {
+        // Channel 1 alone is green, which a grey image does not keep where its alpha is.
+        if end > count || (count == GREY_ALPHA && min == 1) {
             return Ok(if end == RGBA || count == GREY_ALPHA { RGBA } else { RGB });
         }
         shapes.outputs.iter_mut().filter_map(|axes| axes.get_mut(CHANNEL_AXIS)).for_each(|axis| axis.extent = TOO_MANY);

@@ -145,6 +145,27 @@ impl<'a, S: Scope> Intervals<'a, S> {
         self.ir.is_uniform(e) && self.ir.ty(e).is_index() && !self.ir.has(e, Flags::LIKELY)
     }
 
+    /// `either`, or just `usual` where a `likely` condition, such as a boundary condition's, holds throughout.
+    fn selected(&self, select: ExprId, usual: Interval, either: Interval) -> Interval {
+        let ir = self.ir;
+        let narrower = || {
+            let [condition] = ir.operands(ir.arg(select, 0), Op::Likely).filter(|_| ir.ty(select).is_integer())?;
+            let certain = |part: ExprId| {
+                let [a, b] = ir.operands(part, Op::Le).filter(|&[a, _]| ir.ty(a).is_integer())?;
+                Some(ir.le(self.known.get(&a)?.ends?.1, self.known.get(&b)?.ends?.0))
+            };
+            let always = ir.all(ir.flatten(condition, Op::And).into_iter().map(certain).collect::<Option<Args>>()?);
+            let (usual, either) = (usual.ends?, either.ends?);
+            Some(Interval::between(
+                ir,
+                ir.ty(select),
+                ir.select(always, usual.0, either.0),
+                ir.select(always, usual.1, either.1),
+            ))
+        };
+        narrower().unwrap_or(either)
+    }
+
     fn combine(&mut self, e: ExprId, operands: &[Interval]) -> Interval {
         let ir = self.ir;
         let (op, ty) = (ir.op(e), ir.ty(e));
@@ -171,7 +192,7 @@ impl<'a, S: Scope> Intervals<'a, S> {
             return Interval::point(ir, if op == Op::Promise { points[0] } else { ir.make(op, ty, &points) });
         }
         let interval = match op {
-            Op::Select => Some(operands[1].hull(ir, operands[2])),
+            Op::Select => Some(self.selected(e, operands[1], operands[1].hull(ir, operands[2]))),
             _ if ty.is_float() || ir.ty(ir.arg(e, 0)).is_float() => floats::combine(ir, e, operands),
             Op::Min | Op::Max if exact.is_none() => integers::clamped(ir, e, &self.known),
             _ => exact

@@ -1,4 +1,4 @@
-//! The checking mode: an interpreter for the loops that [`lower_to_loops`] gives, which traps the faults that
+//! The checking mode: an interpreter for the loops that [`crate::lower_to_loops`] gives, which traps the faults that
 //! machine code would hide. It also counts what the loops store, so that a test can see what a schedule did.
 //!
 //! ```
@@ -24,7 +24,7 @@ mod races;
 #[cfg(test)]
 mod tests;
 
-use crate::{Failure, Program, Variant, lower_to_loops};
+use crate::{Failure, Program, Variant, lower_to_scalars};
 use std::collections::BTreeMap;
 use std::fmt;
 use sylvite_ir::Target;
@@ -118,14 +118,22 @@ pub fn pipeline(
     outputs: &mut [ViewMut<'_>],
     options: &Options<'_>,
 ) -> Result<Statistics, Stop> {
-    let lower = |careful| lower_to_loops(snapshot, &Variant { careful, ..Variant::new(target) });
+    // With the layout known, loops take the shapes that they have in a real call.
+    let known = snapshot.algorithm.signature.bind(args, outputs).map(|words| unit_strides(snapshot, &words))?;
+    let lower =
+        |careful| lower_to_scalars(snapshot, &Variant { careful, known: known.clone(), ..Variant::new(target) });
     match run(&lower(false)?, args, outputs, options) {
         Err(Stop::NeedsCare) => run(&lower(true)?, args, outputs, options),
         outcome => outcome,
     }
 }
 
-/// Evaluates the checks at entry of a program from [`lower_to_loops`], and then its loops.
+fn unit_strides(snapshot: &Snapshot, words: &[u64]) -> Vec<(sylvite_ir::VarId, u64)> {
+    let strides = snapshot.algorithm.signature.buffers().flat_map(|decl| &decl.axes).map(|axis| axis.stride);
+    strides.filter(|stride| words[stride.index()] == 1).map(|stride| (stride, 1)).collect()
+}
+
+/// Evaluates the checks at entry of a program from [`crate::lower_to_loops`], and then its loops.
 pub fn run(
     program: &Program,
     args: &[Arg<'_>],

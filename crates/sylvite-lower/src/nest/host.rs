@@ -108,7 +108,7 @@ impl Nester<'_> {
     /// The prefetches that a stage makes in its loop `at`.
     pub(super) fn prefetches(&self, member: &Member, at: &str) -> Vec<Prefetching> {
         let position = |name: &str| member.loops.find(name).unwrap_or(0);
-        let here = member.loops.prefetches.iter().filter(|prefetch| *prefetch.at == *at);
+        let here = member.loops.prefetches.iter().filter(|prefetch| position(&prefetch.at) == position(at));
         here.map(|prefetch| Prefetching(prefetch.clone(), position(&prefetch.from) - position(at))).collect()
     }
 

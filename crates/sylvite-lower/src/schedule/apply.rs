@@ -146,15 +146,18 @@ fn set_level(graph: &mut Graph, directive: &Directive<ExprId>) -> Result<()> {
     let (Action::Compute(level) | Action::Store(level) | Action::HoistStorage(level)) = &directive.action else {
         return Ok(());
     };
-    let site = match level {
+    let mut site = match level {
         Level::Root => Some(Site::Root),
         Level::At { func, stage, var } => {
             Some(Site::Loop { func: lookup(graph, func)?, stage: *stage, var: var.clone() })
         }
         Level::Inline | Level::Late(_) => None,
     };
-    if let Some(Site::Loop { func, var, .. }) = &site {
-        graph.funcs[*func].stages.iter_mut().for_each(|stage| stage.loops.provide(var, &directive.location));
+    if let Some(Site::Loop { func, var, .. }) = &mut site {
+        let host = &mut graph.funcs[*func];
+        host.stages.iter_mut().for_each(|stage| stage.loops.provide(var, &directive.location));
+        let mut all = host.stages.iter().flat_map(|stage| stage.loops.alternatives());
+        *var = all.find_map(|loops| Some(loops.dims[loops.find(var).ok()?].name.clone())).unwrap_or(var.clone());
     }
     let id = lookup(graph, &directive.func)?;
     if graph.funcs[id].is_input() {
@@ -281,7 +284,7 @@ fn apply_to_loops(graph: &mut Graph, ir: &Ir, id: FuncId, directive: &Directive<
             let mut position = loops.find(var)?;
             if let Some((factor, tail)) = factor {
                 let inner = format!("{var}.{}", loops.splits.len()).into();
-                position = loops.split(var, var.clone(), inner, size(ir, *factor)?, *tail)?
+                position = loops.split(var, loops.dims[position].name.clone(), inner, size(ir, *factor)?, *tail)?
                     + usize::from(*how == Run::Parallel);
             }
             (loops.dims[position].run, loops.dims[position].location) = (*how, location);

@@ -120,9 +120,15 @@ impl Loops {
         self.reduces.len() - 1
     }
 
-    /// The position of the loop of this name.
+    fn position(&self, name: &str) -> Option<usize> {
+        self.dims.iter().position(|dim| *dim.name == *name)
+    }
+
+    /// The position of the loop of this name. A domain with one axis stands for that axis.
     pub fn find(&self, name: &str) -> Result<usize> {
-        self.dims.iter().position(|dim| *dim.name == *name).ok_or_else(|| {
+        let only_axis =
+            || self.position(&format!("{name}.x")).filter(|_| self.position(&format!("{name}.y")).is_none());
+        self.position(name).or_else(only_axis).ok_or_else(|| {
             let names: Vec<_> = self.dims.iter().map(|dim| &*dim.name).collect();
             Error::new(format!("there is no loop `{name}`"))
                 .help(format!("its loops are, innermost first: {}", names.join(", ")))
@@ -130,9 +136,9 @@ impl Loops {
     }
 
     fn check_unused(&self, name: &str) -> Result<()> {
-        match self.find(name) {
-            Ok(_) => Err(Error::new(format!("there is already a loop `{name}`")).help("use a new name")),
-            Err(_) => Ok(()),
+        match self.position(name) {
+            Some(_) => Err(Error::new(format!("there is already a loop `{name}`")).help("use a new name")),
+            None => Ok(()),
         }
     }
 

@@ -45,6 +45,15 @@ impl Site {
         }
     }
 
+    fn exists(&self, graph: &Graph) -> bool {
+        let Site::Loop { func, var, .. } = self else { return true };
+        graph.funcs[*func]
+            .stages
+            .iter()
+            .flat_map(|stage| stage.loops.alternatives())
+            .any(|loops| loops.find(var).is_ok())
+    }
+
     fn describe(&self, graph: &Graph, verb: &str) -> String {
         match self {
             Site::Root => format!("{verb}_root()"),
@@ -167,6 +176,7 @@ fn choose(graph: &Graph, func: &Func, options: &Rc<[Site]>, exposed: bool) -> Re
             legal.dedup();
             let reason = match verb {
                 _ if is_output => "it is an output",
+                _ if !site.exists(graph) => "there is no such loop",
                 "compute" => "that loop does not enclose every use of it",
                 _ => "that loop does not enclose the place where it is computed",
             };

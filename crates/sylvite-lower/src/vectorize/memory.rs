@@ -153,7 +153,7 @@ impl Widener<'_> {
     /// A scalar index and the offsets from it, 32 bits wide if they can be.
     fn scattered(&self, array: ArrayId, index: &Affine) -> (ExprId, ExprId) {
         let width = self.lanes.width(self.lanes.range(index));
-        if width == Type::I32 || !self.context.compact.contains(&array) {
+        if width == Type::I32 || !self.context.compact.contains(&array) || self.private.contains_key(&array) {
             return (index.base, self.lanes.offsets(index, width));
         }
         // A valid index fits 32 bits. Others that are a fixed distance from it share its offsets.

@@ -136,6 +136,14 @@ fn storage_that_cannot_be_had_is_an_error() {
 }
 
 #[test]
+fn a_periodic_boundary_needs_only_what_is_read_inside_it() {
+    let queries =
+        parse("input a: u8[x]\nedge = mirror_image(a)\noutput out(x) = edge(x) + edge(x + 2)").queries().unwrap();
+    let needed = |min| queries.inputs_needed((&[0u8; 50],), &[&[Extent { min, extent: 5 }]]).unwrap()[0][0];
+    assert_eq!((needed(10), needed(-1)), (Extent { min: 10, extent: 7 }, Extent { min: 0, extent: 50 }));
+}
+
+#[test]
 fn bounds_queries_go_both_ways() {
     let queries = parse("input a: u8[x, y]\nparam n: i32\noutput out(x, y, c) = a(2 * x - 1, y) + a(2 * x + 2, y + n)")
         .queries()

@@ -121,6 +121,13 @@ fn a_histogram_can_be_atomic_or_factored() {
 }
 
 #[test]
+fn a_domain_with_one_axis_names_its_loop() {
+    let algorithm = "domain r = (0, 6)\nf(x) = x * x\noutput out(x) = 0\nout(x) += f(x + r)";
+    let pipeline = parse(&format!("{algorithm}\nschedule {{\nout.update(0).unroll(r, 2)\nf.compute_at(out, r)\n}}"));
+    assert_eq!(realize::<i32>(&pipeline, &[], &[2]), [55, 91]);
+}
+
+#[test]
 fn a_reduction_can_fill_a_vector() {
     let (input, values) = (Input::<i16, 1>::new("input"), line((0..1000).map(|at| (at * 37 % 101 - 50) as i16)));
     let (r, total) = (RDom::new("r", [(0, input.width())]), Func::new("total", (), 0));

@@ -62,7 +62,10 @@ fn illegal_schedules_say_why() {
         ),
         (
             "g.compute_at(out, z)",
-            &["the legal places are compute_root(), compute_at(out, y), compute_at(out, x), compute_at(scan, y)"],
+            &[
+                "there is no such loop",
+                "the legal places are compute_root(), compute_at(out, y), compute_at(out, x), compute_at(scan, y)",
+            ],
         ),
         (
             "f.store_at(out, x).compute_at(out, y)",
