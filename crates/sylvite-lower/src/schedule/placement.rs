@@ -160,6 +160,18 @@ fn intersect(a: Rc<[Site]>, b: &Rc<[Site]>) -> Rc<[Site]> {
     a.iter().filter_map(shared).collect()
 }
 
+/// The first of `places`, and those that are outside it in every stage: two stages may nest their loops either way.
+fn outwards(graph: &Graph, places: &[Site]) -> Vec<Site> {
+    let is_ever_inside = |place: &Site| match (&places[0], place) {
+        (Site::Loop { func, stage: None, var: first }, Site::Loop { func: other, var, .. }) if func == other => {
+            let mut nests = graph.funcs[*func].stages.iter().flat_map(|stage| stage.loops.alternatives());
+            nests.any(|loops| matches!((loops.find(var), loops.find(first)), (Ok(a), Ok(b)) if a < b))
+        }
+        _ => false,
+    };
+    places.iter().filter(|place| !is_ever_inside(place)).cloned().collect()
+}
+
 fn choose(graph: &Graph, func: &Func, options: &Rc<[Site]>, exposed: bool) -> Result<Place> {
     let (schedule, name) = (&func.schedule, &func.name);
     let is_output = func.output.is_some() || schedule.is_staged_output;
@@ -203,12 +215,12 @@ fn choose(graph: &Graph, func: &Func, options: &Rc<[Site]>, exposed: bool) -> Re
             None => Ok(Place { within: options.clone(), ..Place::default() }),
         };
     };
-    let within =
-        &options[find(&compute, schedule.compute.as_ref().map(|given| &given.location), "compute", options)?..];
+    let computed = find(&compute, schedule.compute.as_ref().map(|given| &given.location), "compute", options)?;
+    let within = outwards(graph, &options[computed..]);
     let store = schedule.store.as_ref().map_or(compute.clone(), |given| given.value.clone());
-    let stored = find(&store, schedule.store.as_ref().map(|given| &given.location), "store", within)?;
+    let stored = find(&store, schedule.store.as_ref().map(|given| &given.location), "store", &within)?;
     if let Some(given) = &schedule.hoist {
-        find(&given.value, Some(&given.location), "hoist_storage", &within[stored..])?;
+        find(&given.value, Some(&given.location), "hoist_storage", &outwards(graph, &within[stored..]))?;
     }
     if let Some(given) = schedule.needs_storage.as_ref().filter(|given| is_output && given.value != "async") {
         return Err(Error::new(format!(
