@@ -27,6 +27,13 @@ fn a_constraint_is_checked_against_the_value_that_the_code_uses() {
 }
 
 #[test]
+fn storage_must_enclose_the_computation_in_every_stage() {
+    let text = "f(x, y) = x + y\noutput out(x, y) = f(x, y)\nout(x, y) += f(x, y + 1)\nschedule {\n\
+        out.update(0).reorder(y, x)\nf.store_at(out, y).compute_at(out, x)\n}";
+    assert_refused(&parse(text), &["`f` cannot take store_at(out, y)", "store_root(), store_at(out, x)"]);
+}
+
+#[test]
 fn every_arm_of_a_select_counts() {
     let kernel = parse("input a: u8[x]\noutput out(x) = select(true, a(x), a(x + 100))").compile().unwrap();
     assert_mentions(&kernel.run((&[0u8; 8],), &mut [0u8; 8]).unwrap_err(), &["reads `a` at x = 107"]);
