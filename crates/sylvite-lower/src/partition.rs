@@ -29,6 +29,7 @@ pub(crate) fn partition(program: &mut Program) -> Result<()> {
         ir: &program.ir,
         has_masks: program.variant.target.has_avx512(),
         contiguous,
+        buffers: program.signature.buffers().map(|decl| decl.array).collect(),
         one_body: false,
         count: 0,
     };
@@ -43,6 +44,8 @@ struct Partitioner<'a> {
     has_masks: bool,
     /// The axis of each array whose neighbours are next to each other in memory.
     contiguous: FxHashMap<ArrayId, usize>,
+    /// The caller's arrays. They come from far memory, and masked access to that runs at a third of the speed.
+    buffers: FxHashSet<ArrayId>,
     /// Whether the latest two versions differ only in a mask that is cheap enough to keep in both.
     one_body: bool,
     count: usize,
@@ -175,16 +178,17 @@ impl Partitioner<'_> {
     }
 
     /// Whether the only thing that varies in `block` with the loop `var` is how full its vectors are, and their
-    /// lanes are neighbours in memory.
+    /// lanes are neighbours in scratch memory.
     fn masks_cheaply(&self, block: &Block, var: VarId) -> bool {
         let ir = self.ir;
         let dense = |lane: VarId, array: ArrayId, at: &[ExprId]| {
-            at.iter().enumerate().all(|(axis, &at)| {
-                let mut rest = Linear::of(ir, at);
-                let step = rest.take(ir.var(lane));
-                (step == 0 || step == 1 && self.contiguous.get(&array) == Some(&axis))
-                    && !ir.depends_on(rest.build(ir), lane)
-            })
+            !(self.buffers.contains(&array) && at.iter().any(|&at| ir.depends_on(at, lane)))
+                && at.iter().enumerate().all(|(axis, &at)| {
+                    let mut rest = Linear::of(ir, at);
+                    let step = rest.take(ir.var(lane));
+                    (step == 0 || step == 1 && self.contiguous.get(&array) == Some(&axis))
+                        && !ir.depends_on(rest.build(ir), lane)
+                })
         };
         !any_stmt(block, &|stmt| match stmt {
             Stmt::For(looped @ Loop { kind: LoopKind::Vectorized(_), .. }) => {
