@@ -1,6 +1,7 @@
 //! Each fault is planted in a program that passes without it.
 
 use super::*;
+use crate::lower_to_loops;
 use std::cell::RefCell;
 use sylvite_ir::{Combine, Ir, LoopKind, Range, Stmt, StoreMode, Type, visit_mut};
 use sylvite_lang::{ExternalFn, text};

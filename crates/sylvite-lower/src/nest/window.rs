@@ -6,7 +6,7 @@
 use super::site::Request;
 use super::{Nester, OpenLoop};
 use crate::bounds::{Coverages, Region};
-use crate::graph::FuncId;
+use crate::graph::{FuncId, post_order};
 use rustc_hash::FxHashMap;
 use sylvite_ir::{Block, ExprId, Linear, LoopKind, VarId};
 use sylvite_runtime::{Error, Result};
@@ -72,8 +72,13 @@ impl Nester<'_> {
                 None => result.moved_in.extend((!place.repeated && !folds && place.hoist.is_none()).then_some(id)),
             }
         }
-        if let Some(&id) = rings.first() {
+        for &id in &rings {
             self.check_ring(id, windows.is_empty())?;
+            // Both would run an iteration ahead, so the reader would find its values not yet written.
+            let read = post_order(&[id], |id| self.graph.callees(self.ir, id));
+            if let Some(&other) = rings.iter().find(|&&other| other != id && read.contains(&other)) {
+                return Err(self.ring_refusal(other));
+            }
         }
         let stepped =
             (!windows.is_empty() || !rings.is_empty()) && windows.values().all(|window| window.step.is_some());

@@ -34,6 +34,14 @@ fn storage_must_enclose_the_computation_in_every_stage() {
 }
 
 #[test]
+fn one_ring_buffer_cannot_feed_another() {
+    let ring = "compute_at(out, y).hoist_storage_root().async().ring_buffer(2)";
+    let algorithm = "input a: u8[x]\nf(x) = a(x)\ng(x) = f(x)\noutput out(x, y) = g(x)";
+    let text = format!("{algorithm}\nschedule {{\nf.{ring}\ng.{ring}\n}}");
+    assert_refused(&parse(&text), &["`f` cannot have a ring buffer here"]);
+}
+
+#[test]
 fn every_arm_of_a_select_counts() {
     let kernel = parse("input a: u8[x]\noutput out(x) = select(true, a(x), a(x + 100))").compile().unwrap();
     assert_mentions(&kernel.run((&[0u8; 8],), &mut [0u8; 8]).unwrap_err(), &["reads `a` at x = 107"]);
