@@ -166,7 +166,8 @@ def test_realize_sees_later_schedules_levels_and_updates(capsys):
 
 
 def test_loads_of_an_input_are_traced(capsys):
-    image, _, f = affine()
+    image, gain, f = affine()
+    gain.set(1)
     image.trace_loads()
     image.set(np.array([7], np.int32))
     f.realize([1])
