@@ -88,6 +88,8 @@ impl Nester<'_> {
         let (now, next) = (ir.var(var), ir.offset(ir.var(var), 1));
         let if_not_last = |region: Region| Region { live: ir.and(region.live, ir.lt(next, open.extent)), ..region };
 
+        // With a step of 1, what is new is a single coordinate, and bounds are exact for that.
+        let ragged = windows.values().any(|window| window.step != Some(1));
         let any_leads = windows.keys().chain(rings).any(|&id| stepping.lead(id) > 0);
         let regions = self.infer(request, &stepping.running(now, ir.le(ir.index(0), now)), |ready, _| {
             let id = ready.func;
@@ -96,7 +98,7 @@ impl Nester<'_> {
                     true => if_not_last(stepping.required(id, next)),
                     // What a leader reads belongs to the next iteration, so a producer can need more than for one.
                     false if any_leads => ready.required,
-                    false => self.no_longer_than(ready, required),
+                    false => self.no_longer_than(ready, required, ragged.then(|| stepping.required(id, now)).as_ref()),
                 };
             };
             let (mut region, first) =

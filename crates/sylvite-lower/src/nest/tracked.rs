@@ -30,7 +30,8 @@ impl Nester<'_> {
         }
         self.report.tracked_windows += missing.len();
         let regions = self.infer(request, &request.running, |ready, _| {
-            missing.remove(&ready.func).unwrap_or_else(|| self.no_longer_than(ready, required))
+            let whole = &required[&ready.func].required;
+            missing.remove(&ready.func).unwrap_or_else(|| self.no_longer_than(ready, required, Some(whole)))
         });
         result.regions = Some(regions);
     }

@@ -5,7 +5,7 @@
 
 use super::site::Request;
 use super::{Nester, OpenLoop};
-use crate::bounds::{Coverages, Region};
+use crate::bounds::{Coverages, Ready, Region};
 use crate::graph::{FuncId, post_order};
 use rustc_hash::FxHashMap;
 use sylvite_ir::{Block, ExprId, Linear, LoopKind, VarId};
@@ -161,12 +161,15 @@ impl Nester<'_> {
     }
 
     /// What is needed of a function when windows slide is part of what would be needed otherwise, so constant
-    /// limits on the one hold for the other.
-    pub(super) fn no_longer_than(&self, mut ready: crate::bounds::Ready, required: &Coverages) -> Region {
+    /// limits on the one hold for the other. The part's bounds can be the looser, as those of `x % 5` are exact only
+    /// for a point; `within` is then the whole, from whose start the limit counts.
+    pub(super) fn no_longer_than(&self, mut ready: Ready, required: &Coverages, within: Option<&Region>) -> Region {
         let ir = self.ir;
-        for (span, whole) in ready.required.spans.iter_mut().zip(&required[&ready.func].required.spans) {
-            let most = ir.upper_bound(whole.extent(ir));
+        for (axis, span) in ready.required.spans.iter_mut().enumerate() {
+            let most = ir.upper_bound(required[&ready.func].required.spans[axis].extent(ir));
             if most <= LONGEST_WINDOW.into() && !ready.irregular {
+                let first = within.map(|whole| whole.spans[axis].lo).filter(|&first| !ir.proves_le(first, span.lo));
+                span.lo = first.map_or(span.lo, |first| ir.max(span.lo, first));
                 *span = span.limited(ir, ir.index(most as i64));
             }
         }
