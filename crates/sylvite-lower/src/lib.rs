@@ -42,7 +42,7 @@ pub fn lower_to_loops(snapshot: &Snapshot, variant: &Variant) -> Result<Program>
     let mut as_written = bounds::require(&mut graph, &mut program)?;
     observer.graph("requirements", &graph, &program);
 
-    schedule::apply(&mut graph, &program.ir)?;
+    schedule::apply(&mut graph, &program.ir, variant.careful)?;
     let placement = schedule::place(&mut graph, &program.ir)?;
     if variant.careful {
         schedule::relax(&mut graph);

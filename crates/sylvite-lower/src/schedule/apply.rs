@@ -11,7 +11,7 @@ use sylvite_runtime::{Error, Result};
 /// More specializations inside each other are refused.
 const DEEPEST_SPECIALIZATION: usize = 16;
 
-pub(crate) fn apply(graph: &mut Graph, ir: &Ir) -> Result<()> {
+pub(crate) fn apply(graph: &mut Graph, ir: &Ir, careful: bool) -> Result<()> {
     for id in graph.order.clone() {
         for stage in 0..graph.funcs[id].stages.len() {
             graph.funcs[id].stages[stage].loops = Loops::new(ir, &graph.funcs[id], stage);
@@ -31,7 +31,7 @@ pub(crate) fn apply(graph: &mut Graph, ir: &Ir) -> Result<()> {
     }
     wrapping.connect(graph, ir, &directives)?;
     graph.sort(ir);
-    graph.order.iter().try_for_each(|&id| legality::check(graph, ir, id))
+    graph.order.iter().try_for_each(|&id| legality::check(graph, ir, id, careful))
 }
 
 fn blaming(directive: &Directive<ExprId>, outcome: Result<()>) -> Result<()> {

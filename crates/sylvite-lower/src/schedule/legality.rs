@@ -29,7 +29,7 @@ pub(super) fn is_independent(ir: &Ir, func: &Func, stage: usize, var: VarId) -> 
     })
 }
 
-pub(super) fn check(graph: &Graph, ir: &Ir, id: FuncId) -> Result<()> {
+pub(super) fn check(graph: &Graph, ir: &Ir, id: FuncId, careful: bool) -> Result<()> {
     let func = &graph.funcs[id];
     for (stage, definition) in func.stages.iter().enumerate() {
         for loops in definition.loops.alternatives() {
@@ -38,7 +38,7 @@ pub(super) fn check(graph: &Graph, ir: &Ir, id: FuncId) -> Result<()> {
             } else {
                 format!("update {} of `{}`", stage - 1, func.name)
             };
-            check_loops(graph, ir, func, stage, loops, &name)?;
+            check_loops(graph, ir, func, stage, loops, &name, careful)?;
             for prefetch in &loops.prefetches {
                 let blame =
                     |error: Error| error.context(format_args!("in `prefetch` on {name}")).at(&prefetch.location);
@@ -51,10 +51,19 @@ pub(super) fn check(graph: &Graph, ir: &Ir, id: FuncId) -> Result<()> {
     Ok(())
 }
 
-fn check_loops(graph: &Graph, ir: &Ir, func: &Func, stage: usize, loops: &Loops, name: &str) -> Result<()> {
+fn check_loops(
+    graph: &Graph,
+    ir: &Ir,
+    func: &Func,
+    stage: usize,
+    loops: &Loops,
+    name: &str,
+    careful: bool,
+) -> Result<()> {
     let racing =
         loops.dims.iter().find(|dim| loops.ordered[dim.slot] && matches!(dim.run, Run::Parallel | Run::Vectorized));
-    if loops.allow_races || (racing.is_none() && loops.keeps_order()) {
+    // The usual variant has shown that the order is free. The failures that the careful one carries would hide that.
+    if loops.allow_races || (racing.is_none() && (careful || loops.keeps_order())) {
         return Ok(());
     }
     let reducer = Reducer::of(ir, func, stage).filter(|reducer| reducer.commutes);
