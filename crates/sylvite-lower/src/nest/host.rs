@@ -117,9 +117,10 @@ impl Nester<'_> {
         let (ir, mut block) = (self.ir, Block::new());
         for Prefetching(prefetch, outward) in &request.prefetches {
             let (source, place) = (&self.graph.funcs[prefetch.source], &self.placement.places[prefetch.source]);
-            let Some(coverage) =
-                regions.get(&prefetch.source).filter(|_| source.is_input() || !place.is_within(&request.names))
-            else {
+            // A place that several stages share does not record this stage's other loops, so storage is asked too.
+            let has_storage = source.output.is_some() || self.stored.contains_key(&prefetch.source);
+            let is_outside = source.is_input() || has_storage && !place.is_within(&request.names);
+            let Some(coverage) = regions.get(&prefetch.source).filter(|_| is_outside) else {
                 return Err(Error::new(format!(
                     "`{}` cannot be prefetched at `{}`: it must be read inside that loop and computed outside it",
                     source.name, prefetch.at
